@@ -7,7 +7,6 @@ import fs from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { z } from "zod";
 import { codeOf, decodeText, MIB, messageOf, tell } from "./text.js";
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants;
@@ -89,33 +88,6 @@ export function readBytes(path: string, most = MIB): Buffer | undefined {
 export function readText(path: string, most = MIB): string | undefined {
   const bytes = readBytes(path, most);
   return bytes && decodeText(bytes, path);
-}
-
-const NEWER = "it is from a newer version of shell-execute-agents";
-
-/** The version of each stored format. Files of the Strands programs have none. */
-export const VERSION = z.literal(1, NEWER).default(1);
-
-export function describeIssues(error: z.ZodError): string {
-  // The other complaints about a newer format would only confuse.
-  const newer = error.issues.find(({ message }) => message === NEWER);
-  return newer
-    ? NEWER
-    : error.issues
-        .map(({ path, message }) => (path.length ? `${path.join(".")}: ` : "") + message)
-        .join("; ");
-}
-
-/** Reads a file that this program wrote. One that is damaged is left as it is. */
-export function readStored<T>(path: string, schema: z.ZodType<T>): T | undefined {
-  const text = readText(path, 256 * MIB);
-  if (text === undefined) return undefined;
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch (error) {
-    const why = error instanceof z.ZodError ? describeIssues(error) : "it is not JSON";
-    throw new Error(`cannot use ${path} (${why}); repair it, or move it away`);
-  }
 }
 
 const flushing = new Set<Promise<void>>();

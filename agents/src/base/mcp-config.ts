@@ -1,14 +1,9 @@
 // Reads an mcp.json as people write it: with comments, trailing commas and keys in any letter case.
 
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+import { type Fields, isRecord } from "./json.js";
 
 const MOST_SERVERS = 64;
-
-export type Fields = Record<string, unknown>;
-
-export function isRecord(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function inLowerCase(fields: Fields): Fields {
   return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.toLowerCase(), value]));
@@ -46,4 +41,9 @@ export function parseMcpConfig(text: string, name: string): McpConfig {
     servers: servers as McpConfig["servers"],
     isBare,
   };
+}
+
+/** An mcp.json in the form in which it is shown to a person and kept. */
+export function normalMcpConfig(text: string, name: string): string {
+  return JSON.stringify(parseMcpConfig(text, name).document, null, 2);
 }

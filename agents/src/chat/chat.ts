@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { type COMMANDS, parseCommand, type Values } from "../base/arguments.js";
 import { inFolder, readText, realPath } from "../base/files.js";
+import { END_SIGNALS, INTERRUPTED } from "../base/signals.js";
 import { approveWith, hasTerminal } from "../base/terminal.js";
 import { codeOf, hashOf, messageOf } from "../base/text.js";
 import { inOurWords, Jail } from "../jail/jail.js";
@@ -23,7 +24,6 @@ type Options = Values<typeof COMMANDS.chat.options>;
 
 const CHOOSE_MODEL = "--model-provider and --model-id";
 const MOST_CHATS = 32;
-const INTERRUPTED = 130;
 const HELP = "!COMMAND runs it in the jail. /undo [ID] takes a change back. /tasks, /clear, /help, exit.";
 const USUAL_PROMPT =
   "You are a capable assistant in the user's terminal. Use your tools to do what is asked, and be brief.";
@@ -91,7 +91,7 @@ class Chat {
       this.running?.abort();
       this.wake();
     };
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => leave(INTERRUPTED));
+    for (const signal of END_SIGNALS) process.once(signal, () => leave(INTERRUPTED));
     screen.on("interrupt", () => (this.running ? this.running.abort() : leave(0)));
     screen.on("line", (line) => this.add(line));
     screen.on("end", () => {

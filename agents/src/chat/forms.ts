@@ -10,8 +10,12 @@ interface Field {
   oneOf?: { const: string }[];
 }
 
+function choicesOf(field: Field): string[] | undefined {
+  return field.enum ?? field.oneOf?.map((each) => each.const);
+}
+
 function parseAnswer(field: Field, answer: string): string | number | boolean | string[] | undefined {
-  const choices = field.enum ?? field.oneOf?.map((each) => each.const);
+  const choices = choicesOf(field);
   if (choices) return choices.find((each) => each === answer);
   if (field.type === "boolean") return isYes(answer) || (/^no?$/i.test(answer) ? false : undefined);
   if (field.type === "array") return answer.split(",").map((each) => each.trim());
@@ -37,8 +41,7 @@ export async function fillForm(
   }
   const content: NonNullable<ElicitResult["content"]> = {};
   for (const [name, field] of Object.entries<Field>(schema?.properties ?? {})) {
-    const choices =
-      field.type === "boolean" ? ["y", "n"] : (field.enum ?? field.oneOf?.map((each) => each.const));
+    const choices = field.type === "boolean" ? ["y", "n"] : choicesOf(field);
     const prompt = `${field.title ?? name}${choices ? ` [${choices.join("/")}]` : ""}: `.replaceAll(
       "\n",
       " ",

@@ -2,7 +2,7 @@
 
 import type { Tool as ToolDefinition } from "@modelcontextprotocol/sdk/types.js";
 import type { Tool } from "@strands-agents/sdk";
-import { isRecord } from "../base/mcp-config.js";
+import { isRecord } from "../base/json.js";
 import { cutEnd, messageOf } from "../base/text.js";
 import { type ToolResult, toolFrom } from "../tools/mcp.js";
 import type { McpServer } from "./server.js";

@@ -2,7 +2,8 @@
 
 import { dirname } from "node:path";
 import { z } from "zod";
-import { makeFolder, readStored, realPath, VERSION, writeFile } from "../base/files.js";
+import { makeFolder, realPath, writeFile } from "../base/files.js";
+import { readStored, VERSION } from "../base/json.js";
 import { Lock } from "../base/lock.js";
 
 const MOST_FINISHED = 200;

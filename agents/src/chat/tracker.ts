@@ -15,6 +15,11 @@ const MOST_POLL_MS = 60_000;
 /** After this many polls in a row without an answer, the task is left for the next start. */
 const MOST_FAILURES = 5;
 
+/** Two servers may use the same id. */
+function keyOf(server: McpServer, taskId: string): string {
+  return `${server.config.name}\n${taskId}`;
+}
+
 export function labelOf(task: Tracked): string {
   return `${task.task_id} (${task.agent_id ?? task.server_name}, ${task.tool_name})`;
 }
@@ -58,8 +63,7 @@ export class Tracker {
     private readonly onEnd: (task?: Tracked) => void,
   ) {
     for (const server of servers) {
-      server.onTaskStatus = (task) =>
-        this.followed.get(`${server.config.name}\n${task.taskId}`)?.notify(task);
+      server.onTaskStatus = (task) => this.followed.get(keyOf(server, task.taskId))?.notify(task);
     }
   }
 
@@ -91,7 +95,7 @@ export class Tracker {
 
   /** For an id in an ordinary result. It is a task only if the server knows it as one. */
   async trackIfTask(server: McpServer, taskId: string, about: Partial<Tracked>): Promise<void> {
-    if (this.seen.has(`${server.config.name}\n${taskId}`)) return;
+    if (this.seen.has(keyOf(server, taskId))) return;
     const isTask = await (await server.client()).experimental.tasks.getTask(taskId).catch(() => false);
     if (isTask) await this.track(server, taskId, about);
   }
@@ -123,13 +127,13 @@ export class Tracker {
   }
 
   private follow(server: McpServer, task: Tracked): void {
-    const key = `${server.config.name}\n${task.task_id}`;
+    const key = keyOf(server, task.task_id);
     this.seen.add(key);
     this.screen.note(`[following the task ${labelOf(task)}]`);
-    void this.watch(server, task, key).then((hasEnded) => {
+    void this.watch(server, task, key).then((isOver) => {
       this.followed.delete(key);
-      this.hasGivenUp ||= !hasEnded;
-      this.onEnd(hasEnded ? task : undefined);
+      this.hasGivenUp ||= !isOver;
+      this.onEnd(isOver ? task : undefined);
     });
   }
 

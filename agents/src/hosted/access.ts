@@ -9,7 +9,8 @@ import { parseMcpConfig } from "../base/mcp-config.js";
 import { MIB, messageOf } from "../base/text.js";
 import { type Policy, writableBinds } from "../jail/policy.js";
 import type { AgentFolder } from "./agent-folder.js";
-import { type Registry, RequestError } from "./registry.js";
+import type { Registry } from "./registry.js";
+import { RequestError } from "./request-error.js";
 
 /** More than this, nobody would read before agreeing. */
 const MOST_SHOWN = 64 * 1024;

@@ -3,7 +3,8 @@
 import { basename, join } from "node:path";
 import { z } from "zod";
 import { Consent } from "../base/consents.js";
-import { makeFolder, readStored, readText, removeFile, VERSION, writeFile } from "../base/files.js";
+import { makeFolder, readText, removeFile, writeFile } from "../base/files.js";
+import { readStored, VERSION } from "../base/json.js";
 import { Lock } from "../base/lock.js";
 import { hashOf } from "../base/text.js";
 import { changedChoice, ModelChoice } from "../model/choice.js";

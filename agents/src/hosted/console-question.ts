@@ -6,22 +6,11 @@ import { connect } from "node:net";
 import { endianness } from "node:os";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { stateFolder } from "../base/locations.js";
 import { escapeForDisplay } from "../base/text.js";
 import type { AskPerson } from "./access.js";
+import { openServerFolder } from "./server-folder.js";
 
 const HEADER_BYTES = 8;
-
-/** A socket's address may have 107 bytes, so the server's folder is named by a descriptor, which the caller closes. */
-export function openServerFolder(): { descriptor: number; path: string } {
-  const folder = join(stateFolder(), "server");
-  const descriptor = fs.openSync(folder, fs.constants.O_RDONLY | fs.constants.O_DIRECTORY);
-  const { uid, mode } = fs.fstatSync(descriptor);
-  if (uid === process.geteuid?.() && (mode & 0o077) === 0)
-    return { descriptor, path: `/proc/self/fd/${descriptor}` };
-  fs.closeSync(descriptor);
-  throw new Error(`${folder} must be this user's alone; run chmod 700 on it`);
-}
 
 /** The frame's length, the text's length, and the text. */
 function frameOf(text: string): Buffer {

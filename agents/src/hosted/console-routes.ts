@@ -2,15 +2,15 @@
 
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeIssues } from "../base/files.js";
-import { isRecord } from "../base/mcp-config.js";
+import { describeIssues, isRecord } from "../base/json.js";
 import { cutEnd, MIB, messageOf } from "../base/text.js";
 import { DEFAULT_MODELS } from "../model/choice.js";
 import type { AgentList, InboxEntry, NewAgent, Sent } from "./api-types.js";
 import { ChatFeed } from "./chat-feed.js";
 import { askInConsole } from "./console-question.js";
-import { RequestError } from "./registry.js";
-import { SendRequest, type Service } from "./service.js";
+import { RequestError } from "./request-error.js";
+import { SendRequest } from "./send-request.js";
+import type { Service } from "./service.js";
 
 const MOST_BODY = 8 * MIB;
 const FEED_INTERVAL_MS = 100;

@@ -3,8 +3,8 @@
 
 import { join } from "node:path";
 import { z } from "zod";
-import { listFolder, makeFolder, readStored, VERSION, writeFile } from "../base/files.js";
-import { isRecord } from "../base/mcp-config.js";
+import { listFolder, makeFolder, writeFile } from "../base/files.js";
+import { isRecord, readStored, VERSION } from "../base/json.js";
 
 const ToolUse = z.looseObject({ toolUseId: z.string(), name: z.string(), input: z.unknown().optional() });
 export const ToolResult = z.looseObject({

@@ -2,15 +2,15 @@
 
 import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { describeIssues } from "../base/files.js";
-import { isRecord } from "../base/mcp-config.js";
+import { describeIssues, inputSchemaOf, isRecord } from "../base/json.js";
 import { MIB } from "../base/text.js";
 import { type AskPerson, describeOfferedPrompts } from "./access.js";
 import type { AgentFolder } from "./agent-folder.js";
 import type { MessageData } from "./history.js";
 import type { McpTasks } from "./mcp-tasks.js";
 import { AgentId } from "./registry.js";
-import { SendRequest, type Service } from "./service.js";
+import { SendRequest } from "./send-request.js";
+import type { Service } from "./service.js";
 
 /** Clients drop the connection on a message of 10 MiB, and a result has its content twice. */
 const MOST_RESULT = 2 * MIB;
@@ -25,9 +25,8 @@ function define<Input>(
   schema: z.ZodType<Input>,
   call: (input: Input, ask: AskPerson, signal: AbortSignal) => Promise<Record<string, unknown>>,
 ): McpTool {
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(schema, { io: "input" });
   return {
-    definition: { ...about, inputSchema: inputSchema as Tool["inputSchema"] },
+    definition: { ...about, inputSchema: inputSchemaOf(schema) as Tool["inputSchema"] },
     call: async (input, ask, signal) => {
       // Models often send null or "" for a parameter that they mean to leave out.
       const given = Object.entries(isRecord(input) ? input : {}).filter(

@@ -4,7 +4,8 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { z } from "zod";
-import { listFolder, makeFolder, readStored, removeFile, VERSION, writeFile } from "../base/files.js";
+import { listFolder, makeFolder, removeFile, writeFile } from "../base/files.js";
+import { readStored, VERSION } from "../base/json.js";
 import { isAlive, THIS_PROCESS } from "../base/lock.js";
 
 export const KEPT_MS = 30 * 86_400_000;

@@ -4,9 +4,11 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { Consent } from "../base/consents.js";
-import { makeFolder, readStored, VERSION, writeFile } from "../base/files.js";
+import { makeFolder, writeFile } from "../base/files.js";
+import { readStored, VERSION } from "../base/json.js";
 import { Lock } from "../base/lock.js";
 import { AgentFolder } from "./agent-folder.js";
+import { RequestError } from "./request-error.js";
 
 const MOST_AGENTS = 1000;
 
@@ -25,16 +27,6 @@ const Entry = z.looseObject({
   description: z.string().nullable().default(null),
 });
 export type Entry = z.infer<typeof Entry>;
-
-/** A failure that is the caller's, with the status that the console's routes give it. */
-export class RequestError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
 
 export class Registry {
   private readonly file: string;

@@ -3,6 +3,7 @@
 
 import { fork } from "node:child_process";
 import { parseCommand } from "../base/arguments.js";
+import { END_SIGNALS } from "../base/signals.js";
 
 export function main(args: string[]): Promise<number> {
   parseCommand("mcp", args);
@@ -17,7 +18,7 @@ export function main(args: string[]): Promise<number> {
   return new Promise((resolve) => {
     const sayGoodbye = () => server.send("the client has left", () => {});
     process.stdin.once("end", sayGoodbye);
-    for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) {
+    for (const signal of END_SIGNALS) {
       process.once(signal, () => server.send("the client has left", () => resolve(0)));
     }
     // The last answers are in the pipe by then, and are passed on within this round of the event loop.

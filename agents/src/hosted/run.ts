@@ -3,15 +3,14 @@
 import { join } from "node:path";
 import { parseCommand, required, UsageError } from "../base/arguments.js";
 import { readText, realPath } from "../base/files.js";
+import { normalMcpConfig } from "../base/mcp-config.js";
+import { END_SIGNALS, INTERRUPTED } from "../base/signals.js";
 import { approveWith, askLine, hasTerminal, isYes } from "../base/terminal.js";
 import { escapeForDisplay, tell } from "../base/text.js";
 import { loadPolicy } from "../jail/policy.js";
 import { choiceInOptions, defaultChoice } from "../model/choice.js";
 import { AgentFolder } from "./agent-folder.js";
-import { normalMcpConfig } from "./service.js";
 import { Supervisor } from "./supervisor.js";
-
-const INTERRUPTED = 130;
 
 async function settleMcpConfig(folder: AgentFolder, file: string | undefined): Promise<void> {
   if (file) {
@@ -44,8 +43,7 @@ export async function main(args: string[]): Promise<number> {
   const approve = hasTerminal() ? approveWith(askLine, policy.facts.requiresApproval) : undefined;
   const supervisor = new Supervisor({ policy, model, idleMs: Infinity, approve }, () => [folder]);
   const { taskId } = await supervisor.submit(folder, message);
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"])
-    process.once(signal, () => folder.queue.request(taskId));
+  for (const signal of END_SIGNALS) process.once(signal, () => folder.queue.request(taskId));
   let lastNotice = "";
   const task = await supervisor.until(() => {
     const failure = supervisor.failureOf(folder);

@@ -6,11 +6,11 @@ import { createServer, type Server } from "node:http";
 import { join } from "node:path";
 import { MODEL_OPTIONS, parseCommand } from "../base/arguments.js";
 import { makeFolder, removeFile } from "../base/files.js";
-import { stateFolder } from "../base/locations.js";
 import { Lock } from "../base/lock.js";
 import { coreProgram } from "../base/programs.js";
-import { openServerFolder } from "./console-question.js";
+import { END_SIGNALS } from "../base/signals.js";
 import { answerRequest } from "./console-routes.js";
+import { openServerFolder, serverFolder } from "./server-folder.js";
 import { Service } from "./service.js";
 
 /** All but the options that only this program knows. */
@@ -22,8 +22,7 @@ function wordsForServer(args: string[]): string[] {
 }
 
 async function listen(service: Service): Promise<Server> {
-  const folder = join(stateFolder(), "server");
-  removeFile(join(folder, "agents.sock"));
+  removeFile(join(serverFolder(), "agents.sock"));
   const server = createServer((request, response) => void answerRequest(service, request, response));
   await once(server.listen(join(openServerFolder().path, "agents.sock")), "listening");
   return server;
@@ -31,8 +30,8 @@ async function listen(service: Service): Promise<Server> {
 
 export async function main(args: string[]): Promise<number> {
   const { values } = parseCommand("serve", args);
-  makeFolder(join(stateFolder(), "server"));
-  if (!(await Lock.take(join(stateFolder(), "server/agents.lock"), 2))) {
+  makeFolder(serverFolder());
+  if (!(await Lock.take(join(serverFolder(), "agents.lock"), 2))) {
     throw new Error("shell-execute-agents serve is running already for this user; use that one, or end it");
   }
   const routes = await listen(await Service.start(values));
@@ -40,8 +39,7 @@ export async function main(args: string[]): Promise<number> {
   // With setpriv, the kernel ends the server if this process is killed, so that its port is free for the next start.
   const words = ["--pdeathsig", "TERM", coreProgram(), "serve", ...wordsForServer(args)];
   const server = spawn("/usr/bin/setpriv", words, { stdio: "inherit" });
-  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const)
-    process.on(signal, () => server.kill("SIGTERM"));
+  for (const signal of END_SIGNALS) process.on(signal, () => server.kill("SIGTERM"));
   const [status] = await once(server, "exit");
   routes.close();
   // A turn that is running stays in its queue, and the next process goes on with it.

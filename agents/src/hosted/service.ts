@@ -1,63 +1,20 @@
 // What MCP clients and the console can do with hosted agents. Both are thin layers over this.
 
-import { basename, join } from "node:path";
-import { z } from "zod";
+import { join } from "node:path";
 import type { JAIL_OPTIONS, MODEL_OPTIONS, Values } from "../base/arguments.js";
-import { isWithin, readText, realPath, writeFile } from "../base/files.js";
-import { dataFolder, pathInVariable } from "../base/locations.js";
-import { parseMcpConfig } from "../base/mcp-config.js";
-import { decodeText, MIB, messageOf } from "../base/text.js";
+import { isWithin, realPath, writeFile } from "../base/files.js";
+import { dataFolder } from "../base/locations.js";
+import { messageOf } from "../base/text.js";
 import { loadPolicy, type Policy } from "../jail/policy.js";
-import { defaultChoice, MODEL_FIELDS, type ModelChoice } from "../model/choice.js";
+import { defaultChoice, type ModelChoice } from "../model/choice.js";
 import { Access, type AskPerson } from "./access.js";
 import { AgentFolder } from "./agent-folder.js";
 import type { AgentSummary } from "./api-types.js";
 import type { Task } from "./queue.js";
-import { AgentId, type Entry, Registry, RequestError } from "./registry.js";
+import { type Entry, Registry } from "./registry.js";
+import { RequestError } from "./request-error.js";
+import { gather, type SendRequest } from "./send-request.js";
 import { idleTimeoutMs, Supervisor } from "./supervisor.js";
-
-const path = z.string().min(1).max(4096);
-
-export const SendRequest = z
-  .strictObject({
-    agent_id: AgentId.describe("A new id makes a new agent"),
-    message: z.string().max(MIB).regex(/\S/, "must not be empty"),
-    description: z.string().max(2000).describe("What the agent is for; it can be changed later"),
-    system_prompt: z.string().max(MIB).describe("Ignored once the agent has a history"),
-    system_prompt_file: path.describe("A file of the host; it wins over system_prompt"),
-    tools: z
-      .array(path.regex(/\.py$/, "must be a .py file"))
-      .max(64)
-      // They are kept under their names in one folder, whose hidden files are not read.
-      .refine(
-        (files) => new Set(files.map((file) => basename(file))).size === new Set(files).size,
-        "two files have the same name; rename one",
-      )
-      .refine(
-        (files) => !files.some((file) => basename(file).startsWith(".")),
-        "a file's name must not start with a dot",
-      )
-      .describe("Python tool files of the host"),
-    data_dir: path.describe("A folder of the host for a new agent, which works in its subfolder workspace"),
-    mcp_config: z.record(z.string(), z.unknown()).describe('{"mcpServers": {...}}; a person must approve it'),
-    mcp_config_file: path.describe("An mcp.json of the host; it wins over mcp_config"),
-    ...MODEL_FIELDS,
-  })
-  .partial()
-  .required({ agent_id: true, message: true });
-export type SendRequest = z.infer<typeof SendRequest>;
-
-/** The host's files and programs that a request names, once they are all allowed. */
-interface Granted {
-  systemPrompt?: string;
-  tools: [name: string, content: Uint8Array][];
-  mcpConfig?: string;
-}
-
-/** An mcp.json in the form in which it is shown to a person and kept. */
-export function normalMcpConfig(text: string, name: string): string {
-  return JSON.stringify(parseMcpConfig(text, name).document, null, 2);
-}
 
 export class Service {
   readonly registry = new Registry(dataFolder());
@@ -164,7 +121,7 @@ export class Service {
     // Nothing is written until all is allowed.
     const access = new Access(this.policy, folder, id, ask);
     if (folder.path !== usual) await access.allowDataDir(registry);
-    const granted = await this.gather(request, folder, access);
+    const granted = await gather(request, folder, access);
     // A caller that gave up while a person was being asked will send the message again.
     signal?.throwIfAborted();
     folder.make();
@@ -213,34 +170,5 @@ export class Service {
       if (other !== path)
         throw new RequestError(409, `the agent ${id} is kept in ${other}; leave data_dir out`);
     }
-  }
-
-  private async gather(request: SendRequest, folder: AgentFolder, access: Access): Promise<Granted> {
-    const readAsText = async (file: string, purpose: string) =>
-      decodeText(await access.readFile(file, purpose), file);
-    const { system_prompt_file: promptFile, mcp_config_file: configFile } = request;
-    const granted: Granted = { systemPrompt: request.system_prompt, tools: [] };
-    if (promptFile) {
-      granted.systemPrompt = (await readAsText(promptFile, "its system prompt")).trim();
-      if (!granted.systemPrompt) throw new RequestError(400, `${promptFile} is empty`);
-    }
-    for (const file of request.tools ?? [])
-      granted.tools.push([basename(file), await access.readFile(file, "a tool")]);
-
-    if (configFile && realPath(configFile) === pathInVariable("CONTAINERIZED_AGENTS_MCP_CONFIG")) {
-      return { ...granted, mcpConfig: normalMcpConfig(readText(realPath(configFile)) ?? "", configFile) };
-    }
-    const given = configFile
-      ? await readAsText(configFile, "its MCP config")
-      : JSON.stringify(request.mcp_config);
-    const saved = given === undefined ? folder.mcpConfig() : undefined;
-    const text = given ?? (saved && !folder.consentTo(saved).isGiven ? saved : undefined);
-    if (text === undefined) return granted;
-    granted.mcpConfig = normalMcpConfig(
-      text,
-      configFile ?? (saved ? join(folder.own, "mcp.json") : "mcp_config"),
-    );
-    await access.allowMcpConfig(granted.mcpConfig);
-    return granted;
   }
 }

@@ -4,6 +4,8 @@ import type { CredConfig } from "shell-execute";
 
 const TOKEN_VARIABLE = "CONTAINERIZED_AGENTS_GITHUB_TOKEN";
 
+export const GITHUB_HEADERS = { Accept: "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28" };
+
 /** The variables are those of GitHub Actions, which also serve for GitHub Enterprise. */
 export function githubApiUrl(): string {
   return (process.env.GITHUB_API_URL || "https://api.github.com").replace(/\/$/, "");

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { type MODEL_OPTIONS, UsageError, type Values } from "../base/arguments.js";
-import { describeIssues } from "../base/files.js";
+import { describeIssues } from "../base/json.js";
 
 export const DEFAULT_MODELS = {
   bedrock: "global.anthropic.claude-opus-4-6-v1",

@@ -4,7 +4,7 @@ import { makeFileEditor } from "@strands-agents/sdk/vended-tools/file-editor";
 import type { ShellSandbox } from "shell-execute/strands";
 import { z } from "zod";
 import { cutEnd, quote } from "../base/text.js";
-import { githubApiUrl } from "../jail/github.js";
+import { GITHUB_HEADERS, githubApiUrl } from "../jail/github.js";
 import { type Jail, textOrThrow } from "../jail/jail.js";
 import { defineTool } from "./define.js";
 
@@ -79,7 +79,7 @@ export const githubTool = defineTool({
   }),
   async call(jail: Jail, { method, path, body }, { cancelSignal: signal }) {
     const words = ["curl", "-sS", "--globoff", "--fail-with-body", "-X", method, githubApiUrl() + path];
-    words.push("-H", "Accept: application/vnd.github+json", "-H", "X-GitHub-Api-Version: 2022-11-28");
+    for (const [name, value] of Object.entries(GITHUB_HEADERS)) words.push("-H", `${name}: ${value}`);
     if (body) words.push("-H", "Content-Type: application/json", "--data-raw", body);
     return textOrThrow(await jail.shell.run(words.map(quote).join(" "), { signal }));
   },

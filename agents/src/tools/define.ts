@@ -1,6 +1,6 @@
 import { FunctionTool, type JSONSchema, type Tool, type ToolContext } from "@strands-agents/sdk";
-import { z } from "zod";
-import { describeIssues } from "../base/files.js";
+import type { z } from "zod";
+import { describeIssues, inputSchemaOf } from "../base/json.js";
 
 /**
  * Gives a function that makes the tool for one agent, to which `owner` belongs. Strands' own `tool` would convert
@@ -12,7 +12,7 @@ export function defineTool<Owner, Input>(spec: {
   input: z.ZodType<Input>;
   call(owner: Owner, input: Input, context: ToolContext): Promise<string>;
 }): (owner: Owner) => Tool {
-  const { $schema: _, ...inputSchema } = z.toJSONSchema(spec.input);
+  const inputSchema = inputSchemaOf(spec.input);
   return (owner) =>
     new FunctionTool({
       name: spec.name,

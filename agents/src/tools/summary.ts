@@ -1,4 +1,4 @@
-import { isRecord } from "../base/mcp-config.js";
+import { isRecord } from "../base/json.js";
 
 /** A call's arguments as a person reads them: the command, the code, or else JSON. */
 export function describeInput(name: string, input: unknown): string {

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { z } from "zod";
 import { MIB, messageOf } from "../base/text.js";
 import { PACKAGE } from "../base/version.js";
-import { githubApiUrl } from "../jail/github.js";
+import { GITHUB_HEADERS, githubApiUrl } from "../jail/github.js";
 
 const MOST_PAGES = 100;
 
@@ -103,8 +103,7 @@ export class Artifacts {
   /** A download is redirected to another host, which must not get the token. `fetch` drops it on the way there. */
   private async get(url: string): Promise<Response> {
     const headers = {
-      accept: "application/vnd.github+json",
-      "x-github-api-version": "2022-11-28",
+      ...GITHUB_HEADERS,
       "user-agent": PACKAGE.name,
       ...(this.token && { authorization: `Bearer ${this.token}` }),
     };

@@ -9,7 +9,7 @@ import { confirm } from "../base/terminal.js";
 import { tell } from "../base/text.js";
 import { type Artifact, Artifacts } from "./artifacts.js";
 import { kindOfZip, mayWriteInto, mostMibOf, type RestoreOptions, restoreAgent } from "./restore.js";
-import { sessionCommand, sessionFolder, withScratch } from "./session-files.js";
+import { restoreSession, sessionFolder, withScratch } from "./session-files.js";
 import { unzip } from "./zip.js";
 
 async function keep(files: string[], path: string): Promise<void> {
@@ -33,15 +33,7 @@ async function restoreShell(
   )
     return;
   const [snapshot, log] = [join(unpacked, "snapshot.zip"), join(unpacked, "audit.jsonl")];
-  await sessionCommand([
-    "restore",
-    "--snapshot",
-    snapshot,
-    "--max-mib",
-    `${mostMibOf(options)}`,
-    "--yes",
-    name,
-  ]);
+  await restoreSession(snapshot, name, mostMibOf(options));
   await keep([snapshot, log].filter(existsSync), path);
   tell(`restored the shell of that run; to see its changes: shell-execute session diff ${name}`);
 }

@@ -11,7 +11,7 @@ import { AgentFolder } from "../hosted/agent-folder.js";
 import {
   AGENT_IN_SESSION,
   removeTree,
-  sessionCommand,
+  restoreSession,
   sessionFolder,
   withAgentStopped,
   withScratch,
@@ -108,15 +108,7 @@ export async function restoreAgent(file: string, path: string, options: RestoreO
     });
   } else {
     await install(async () => {
-      await sessionCommand([
-        "restore",
-        "--snapshot",
-        file,
-        "--max-mib",
-        `${mostMib}`,
-        "--yes",
-        folder.shellName,
-      ]);
+      await restoreSession(file, folder.shellName, mostMib);
       await moveIn(join(sessionFolder(folder.shellName), AGENT_IN_SESSION), folder);
     });
   }

@@ -23,6 +23,11 @@ export async function sessionCommand(words: string[], stateHome?: string): Promi
   return stderr.split("\n").flatMap((line) => line.replace(/^shell-execute: /, "") || []);
 }
 
+/** Makes the named shell from a snapshot, in place of any that has the name. */
+export async function restoreSession(snapshot: string, name: string, mostMib: number): Promise<void> {
+  await sessionCommand(["restore", "--snapshot", snapshot, "--max-mib", `${mostMib}`, "--yes", name]);
+}
+
 /** Also where a folder denies its owner access, as Go's module cache does. */
 export async function removeTree(path: string): Promise<void> {
   await runProgram("rm", ["-rf", "--", path]).catch(async () => {
