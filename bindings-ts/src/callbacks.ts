@@ -1,6 +1,6 @@
 import { AsyncResource } from "node:async_hooks";
 import { StringDecoder } from "node:string_decoder";
-import type { AnswerWord, Listener } from "./addon.js";
+import type { AnswerWord, Listener, Reply, Request } from "./addon.js";
 import type { RunOptions } from "./config.js";
 import type { Config } from "./options.js";
 import type { AuditEntry } from "./results.js";
@@ -14,6 +14,18 @@ export async function callQuietly(call: () => unknown): Promise<void> {
 
 export function reportEntry(entry: AuditEntry | undefined, onAudit: Config["onAudit"]): void {
   if (entry !== undefined) callQuietly(() => onAudit?.(entry));
+}
+
+/** Makes one request of the core. */
+export type Attempt = <Result>(request: Request) => Promise<Reply<Result>>;
+
+/** The same, and `onAudit` gets the request's entry if it has one. */
+export function reporting(attempt: Attempt, onAudit: Config["onAudit"]): Attempt {
+  return async <Result>(request: Request) => {
+    const reply = await attempt<Result>(request);
+    reportEntry(reply.entry, onAudit);
+    return reply;
+  };
 }
 
 export type UserCallbacks = Pick<Config, "approve" | "onProgress"> & Pick<RunOptions, "onOutput">;

@@ -1,7 +1,5 @@
-import type { Reply, Request } from "./addon.js";
-import { reportEntry } from "./callbacks.js";
+import type { Attempt } from "./callbacks.js";
 import { resultOf } from "./errors.js";
-import type { Config } from "./options.js";
 import type { Applied, Diff } from "./results.js";
 import { fields, listOf, mustBe, text } from "./validate.js";
 
@@ -24,16 +22,7 @@ function selection(paths: readonly string[] | undefined): string[] | undefined {
 }
 
 /** The three calls on the copies, for whoever has them. */
-export function copyCalls(
-  attempt: <Result>(request: Request) => Promise<Reply<Result>>,
-  onAudit: Config["onAudit"],
-) {
-  async function ask<Result>(request: Request): Promise<Reply<Result>> {
-    const reply = await attempt<Result>(request);
-    reportEntry(reply.entry, onAudit);
-    return reply;
-  }
-
+export function copyCalls(ask: Attempt) {
   return {
     async diff(): Promise<Diff> {
       const { diff, digests } = resultOf(await ask<{ diff: Diff; digests: string[] }>({ action: "diff" }));

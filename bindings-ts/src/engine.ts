@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Request, Settings } from "./addon.js";
+import { reporting } from "./callbacks.js";
 import type { RemoveOptions, RunOptions } from "./config.js";
 import { Connection, refusalOfValue } from "./connection.js";
 import { type CopyCalls, copyCalls } from "./copies.js";
@@ -76,14 +77,12 @@ export class Engine {
     this.#connection = opened?.connection ?? connectionOf(config, overrides);
     this.settings = opened?.settings ?? this.#connection.openNow();
     // The entry of a call on the copies has every field of the drop-in's entries too.
-    this.copies = copyCalls(
+    const ask = reporting(
       (request) => this.#connection.attempt(request),
       config.onAudit as Config["onAudit"],
     );
-    this.journal = historyCalls(
-      (request) => this.#connection.attempt(request),
-      config.onAudit as Config["onAudit"],
-    );
+    this.copies = copyCalls(ask);
+    this.journal = historyCalls(ask);
     // Clones, so that no `lastIndex` is shared with the caller. Without `y`, a match may be anywhere.
     this.#patterns = (config.blockedPatterns ?? []).map(
       (each) => new RegExp(each, each.flags.replace(/[gy]/g, "")),

@@ -1,7 +1,5 @@
-import type { Reply, Request } from "./addon.js";
-import { reportEntry } from "./callbacks.js";
+import type { Attempt } from "./callbacks.js";
 import { resultOf } from "./errors.js";
-import type { Config } from "./options.js";
 import type { HistoryEntry, UndoResult } from "./results.js";
 import { fields, mustBe, text } from "./validate.js";
 
@@ -24,14 +22,11 @@ const validateHistoryOptions = fields<HistoryOptions>({
 const validateUndoOptions = fields<UndoOptions>({ to: text });
 
 /** The two calls on the journal, for an executor or a shell. */
-export function historyCalls(
-  attempt: <Result>(request: Request) => Promise<Reply<Result>>,
-  onAudit: Config["onAudit"],
-) {
+export function historyCalls(ask: Attempt) {
   return {
     async history(options: HistoryOptions = {}): Promise<HistoryEntry[]> {
       validateHistoryOptions(options, "options");
-      return resultOf(await attempt<HistoryEntry[]>({ action: "history", limit: options.limit }));
+      return resultOf(await ask<HistoryEntry[]>({ action: "history", limit: options.limit }));
     },
 
     async undo(id?: string, options: UndoOptions = {}): Promise<UndoResult> {
@@ -39,9 +34,7 @@ export function historyCalls(
       validateUndoOptions(options, "options");
       const andLater = options.to !== undefined;
       if (andLater && id !== undefined) throw new TypeError("give either id or options.to, not both");
-      const reply = await attempt<UndoResult>({ action: "undo", text: options.to ?? id, andLater });
-      reportEntry(reply.entry, onAudit);
-      return resultOf(reply);
+      return resultOf(await ask<UndoResult>({ action: "undo", text: options.to ?? id, andLater }));
     },
   };
 }

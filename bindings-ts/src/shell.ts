@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { FileAction, Reply, Request } from "./addon.js";
-import { reportEntry } from "./callbacks.js";
+import { reportEntry, reporting } from "./callbacks.js";
 import {
   type CallOptions,
   type CredKind,
@@ -73,10 +73,12 @@ export class Shell {
       { approve: approve && this.#scoped(approve), onProgress },
     );
     // A callback may look at the copies and the history while its call holds the turn.
-    const attempt = <Result>(request: Request) =>
-      this.#connection.attempt<Result>(request, undefined, undefined, !this.#isInCallback());
-    this.#copies = copyCalls(attempt, onAudit);
-    this.#journal = historyCalls(attempt, onAudit);
+    const ask = reporting(
+      (request) => this.#connection.attempt(request, undefined, undefined, !this.#isInCallback()),
+      onAudit,
+    );
+    this.#copies = copyCalls(ask);
+    this.#journal = historyCalls(ask);
     this.#settings = this.#connection.open<ShellConfigSnapshot<CredKind>>().then(deeplyFrozen);
   }
 

@@ -18,8 +18,9 @@ import {
   type ReadResult,
 } from "deepagents";
 import { ShellError } from "../errors.js";
+import { quoted } from "../quote.js";
 import type { Shell } from "../shell.js";
-import { jobNote, modelOutput, quoted } from "./model-output.js";
+import { jobNote, modelOutput } from "./model-output.js";
 import { readText } from "./text-files.js";
 
 /** deepagents wants a failure as a value. Faults of the caller, such as a closed shell, are still thrown. */

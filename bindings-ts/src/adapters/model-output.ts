@@ -17,10 +17,6 @@ export const COMMAND_SCHEMA = {
   additionalProperties: false,
 };
 
-export function quoted(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 /** Keeps the start and the end, where errors usually are. `tail` is the true end, if the shell has cut `text`. */
 function shortened(text: string, tail: string | undefined, limit: number): string {
   if (tail === undefined && text.length <= limit) return text;

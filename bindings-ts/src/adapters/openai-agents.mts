@@ -9,8 +9,9 @@ import {
   type ShellAction,
   type ShellOutputResult,
 } from "@openai/agents-core";
+import { quoted } from "../quote.js";
 import type { Shell } from "../shell.js";
-import { jobNote, MAX_MODEL_CHARS, modelOutput, quoted } from "./model-output.js";
+import { jobNote, MAX_MODEL_CHARS, modelOutput } from "./model-output.js";
 import { readText } from "./text-files.js";
 
 /** The model may ask for less than the limit, and not for more. */

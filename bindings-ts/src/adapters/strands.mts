@@ -17,8 +17,9 @@ import {
 } from "@strands-agents/sdk";
 import { LANGUAGE_PATTERN } from "@strands-agents/sdk/sandbox";
 import { makeFileEditor } from "@strands-agents/sdk/vended-tools/file-editor";
+import { quoted } from "../quote.js";
 import type { Shell, ShellResult } from "../shell.js";
-import { COMMAND_SCHEMA, modelOutput, quoted, SHELL_DESCRIPTION } from "./model-output.js";
+import { COMMAND_SCHEMA, modelOutput, SHELL_DESCRIPTION } from "./model-output.js";
 import { readText } from "./text-files.js";
 
 /** Strands' result, with the `id` to undo the command by, its `changes`, and the code of a `refusal`. */

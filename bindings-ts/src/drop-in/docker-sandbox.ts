@@ -3,6 +3,7 @@ import type * as DataModule from "effect/Data";
 import type * as EffectModule from "effect/Effect";
 import type { DockerSandboxConfig } from "../docker-config.js";
 import { connectionOf, Engine } from "../engine.js";
+import { quoted } from "../quote.js";
 import { oneOf, text } from "../validate.js";
 import {
   buildSandboxImage,
@@ -77,7 +78,7 @@ function validateDockerConfig(config: Options): void {
 function lineFor(code: string, language: RunnerLanguage): string {
   oneOf(LANGUAGES)(language, "language");
   text(code, "code");
-  return `${INTERPRETERS[language]} ${language === "python" ? "-c" : "--eval"} '${code.replaceAll("'", "'\\''")}'`;
+  return `${INTERPRETERS[language]} ${language === "python" ? "-c" : "--eval"} ${quoted(code)}`;
 }
 
 export function dockerSandboxMaker(
