@@ -1,6 +1,11 @@
 // What the server's /api routes give and take. Each request carries "Authorization: Bearer CONSOLE_KEY".
 // A failure has a status of 400 or more and the body of an ApiFailure. Times are epoch milliseconds.
 
+import type { AuditEntry, Diff, HistoryEntry } from "../../bindings-ts/src/results";
+
+// The server writes these with the same code as the Node API does. scripts/generate keeps them true.
+export type { Applied, Changes, Diff, UndoResult } from "../../bindings-ts/src/results";
+
 export interface ApiFailure {
   code: number;
   message: string;
@@ -69,15 +74,8 @@ export interface Place {
 /** "running" has no end yet, "failed" has a status other than 0, and "allowed" is a decision's. */
 export type Outcome = "ok" | "failed" | "refused" | "running" | "allowed";
 
-export interface Changes {
-  added: string[];
-  changed: string[];
-  deleted: string[];
-  truncated?: boolean;
-}
-
 /** A command, a file call or a decision: the fields of its last audit entry. No text is escaped. */
-export interface Attempt {
+export interface Attempt extends Omit<AuditEntry, "v" | "event" | "approval" | "requests"> {
   /** Names it in a link, and sorts it by time. */
   key: string;
   began: number;
@@ -85,26 +83,9 @@ export interface Attempt {
   place: string;
   isLocal: boolean;
 
+  // The log has more kinds of entry than the Node API reports, and these fields too.
   event: string;
-  id: string;
-  timestamp: number;
-  command: string;
-  cwd: string;
-  allowed: boolean;
-  programs: string[];
   approval?: string;
-  reason?: string;
-  rule?: string;
-  isolation?: string;
-  exitCode?: number;
-  timedOut?: boolean;
-  durationMs?: number;
-  changes?: Changes;
-  started?: string[];
-  host?: string;
-  user?: string;
-  session?: string;
-  policy?: string;
   workspace?: string;
   parent?: string;
   method?: string;
@@ -150,33 +131,13 @@ export interface AttemptDetail {
   output?: string;
 }
 
-export interface Skipped {
-  path: string;
-  reason: string;
-  message: string;
-}
-
-export interface Diff extends Changes {
-  /** In git's format, with paths that start at `root`. */
-  patch: string;
-  root: string;
-  omitted?: Skipped[];
-  refs?: { repository: string; name: string; id: string }[];
-}
-
 /** GET /api/attempts/KEY/diff. The status is 404, with the reason, if the journal does not have it. */
 export interface AttemptDiff {
-  state: "running" | "done" | "partly-undone" | "undone";
+  state: HistoryEntry["state"];
   diff: Diff;
 }
 
-/** POST /api/attempts/KEY/undo, with the body `{}` */
-export interface UndoResult {
-  id: string;
-  undoes: string[];
-  changes: Changes;
-  skipped: Skipped[];
-}
+// POST /api/attempts/KEY/undo, with the body `{}`, gives an UndoResult.
 
 /** GET /api/places/ID/changes */
 export interface CopyChanges {
@@ -193,12 +154,6 @@ export interface ChosenChanges {
   /** As in the diff's lists. Left out: all, with the refs. */
   paths?: string[];
   review: string;
-}
-
-export interface Applied {
-  applied: string[];
-  skipped: Skipped[];
-  refs?: { name: string; ref: string; command: string }[];
 }
 
 /** GET /api/chart?SEARCH. Without `since` it starts at the first match. */

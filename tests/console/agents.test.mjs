@@ -51,4 +51,7 @@ test("an agent is started, answered, undone and read on the page", async (t) => 
   await eventually(() => page.getByLabel("Message").inputValue(), "");
   await button(page, "Stop").click();
   await page.getByRole("heading", { name: "writer stopped" }).waitFor();
+
+  machine.write(notes.replace("workspace/notes.txt", ".agent/settings.json"), "{");
+  await chat.getByText(/cannot use .*settings\.json .*repair it/).waitFor();
 });

@@ -65,8 +65,7 @@ export class Service {
     return taskIds.filter((taskId) => folder.queue.find(taskId)?.status === "cancelled");
   }
 
-  /** An agent whose folder cannot be read is in the state "error", and `problem` says why. */
-  summaryOf(entry: Entry): AgentSummary & { problem?: string } {
+  summaryOf(entry: Entry): AgentSummary {
     const created = Date.parse(entry.created_at) || 0;
     const summary = {
       id: entry.agent_id,
@@ -101,7 +100,7 @@ export class Service {
     }
   }
 
-  summaries(): ReturnType<Service["summaryOf"]>[] {
+  summaries(): AgentSummary[] {
     const all = [...this.registry.entries().values()].map((entry) => this.summaryOf(entry));
     return all.sort((one, other) => other.lastActive - one.lastActive);
   }

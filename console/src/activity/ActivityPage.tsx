@@ -6,11 +6,11 @@ import { useAddress } from "../app/address";
 import { AttemptList } from "../attempts/AttemptList";
 import { WithAttemptPanel } from "../attempts/AttemptPanel";
 import { usePlaces } from "../server/queries";
-import { counted } from "../ui/format";
+import { counted, placeName } from "../ui/format";
 import { Empty } from "../ui/states";
 import { Code, Text } from "../ui/Text";
 import { CopyReview } from "./CopyReview";
-import { nameOf, PlaceList, StateBadge } from "./PlaceList";
+import { PlaceList, StateBadge } from "./PlaceList";
 
 export function ActivityPage(): ReactNode {
   const { query, linkTo } = useAddress();
@@ -59,7 +59,7 @@ function PlaceHeading({ place }: { place: Place }): ReactNode {
   return (
     <header>
       <h1>
-        <Text>{nameOf(place)}</Text> <StateBadge place={place} />
+        <Text>{placeName(place)}</Text> <StateBadge place={place} />
       </h1>
       <p className="about muted">
         <Text>{place.template ? `${place.kind} of ${place.template}` : place.kind}</Text>

@@ -12,14 +12,14 @@ import { Empty, Failure, Loaded, Notice } from "../ui/states";
 import { Code } from "../ui/Text";
 
 type Action = "apply" | "discard";
-type Order = ChosenChanges & { action: Action };
+type ActionRequest = ChosenChanges & { action: Action };
 
 /** The changes in a place's copy, to be applied or discarded. */
 export function CopyReview({ place }: { place: string }): ReactNode {
   // It follows no topic: the diff must not change while someone reads it. The server refuses a stale one.
   const query = useGet<CopyChanges>(route`/api/places/${place}/changes`);
   const act = useMutation({
-    mutationFn: ({ action, ...chosen }: Order) =>
+    mutationFn: ({ action, ...chosen }: ActionRequest) =>
       post<Applied>(route`/api/places/${place}/${action}`, chosen),
     onSettled: () => query.refetch(),
   });
@@ -53,7 +53,7 @@ export function CopyReview({ place }: { place: string }): ReactNode {
 function Review(props: {
   changes: CopyChanges;
   isBusy: boolean;
-  onAct: (order: Order) => void;
+  onAct: (request: ActionRequest) => void;
   onRefresh: () => void;
 }): ReactNode {
   const { diff, review } = props.changes;

@@ -6,16 +6,12 @@ import { useAddress } from "../app/address";
 import { usePlaces } from "../server/queries";
 import { withQuery } from "../server/request";
 import { Ago } from "../ui/clock";
-import { baseName } from "../ui/format";
+import { placeName } from "../ui/format";
 import { Limited } from "../ui/Limited";
 import { Badge, Loaded } from "../ui/states";
 import { Text } from "../ui/Text";
 
 const ICONS = { sandbox: Box, shell: SquareTerminal, workspace: Folder };
-
-export function nameOf(place: Place): string {
-  return place.session || baseName(place.workspace);
-}
 
 export function StateBadge({ place }: { place: Place }): ReactNode {
   return place.state && <Badge tone={place.state === "running" ? "good" : "plain"}>{place.state}</Badge>;
@@ -55,7 +51,7 @@ export function PlaceList(): ReactNode {
                 >
                   <Icon aria-label={place.kind} />
                   <strong>
-                    <Text>{nameOf(place)}</Text>
+                    <Text>{placeName(place)}</Text>
                   </strong>
                   <StateBadge place={place} />
                   <span className="about muted">

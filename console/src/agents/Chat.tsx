@@ -18,7 +18,7 @@ const RECENT_ITEMS = 12;
 
 export function Chat({ listed }: { listed: AgentSummary }): ReactNode {
   const { items, status, isLost } = useChat(listed.id);
-  const agent = status?.agent ?? listed;
+  const agent = isLost ? listed : (status?.agent ?? listed);
   const questions = useQuestions().data?.questions.filter(({ session }) => session === agent.shell) ?? [];
   const act = useMutation({
     mutationFn: (action: "stop" | "read") => post(route`/api/agents/${agent.id}/${action}`, {}),
@@ -70,7 +70,10 @@ export function Chat({ listed }: { listed: AgentSummary }): ReactNode {
           {status?.waiting.map((text, index) => (
             <Message key={index} kind="user waiting" text={text} title="Waiting for its turn" />
           ))}
-          {isLost && <Notice tone="bad">The connection to this agent is lost. Trying again…</Notice>}
+          {agent.problem && <Failure error={new Error(agent.problem)} />}
+          {isLost && !agent.problem && (
+            <Notice tone="bad">The connection to this agent is lost. Trying again…</Notice>
+          )}
           <Failure error={act.error} />
         </div>
       </div>

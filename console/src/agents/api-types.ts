@@ -9,6 +9,8 @@ export interface AgentSummary {
   id: string;
   description: string;
   state: AgentState;
+  /** Set, with the state "error", if its folder cannot be read or written. It names the cause and the fix. */
+  problem?: string;
   /** Whether it is working on a message, or has one waiting. */
   processing: boolean;
   /** Answers that nobody has read yet. */

@@ -6,7 +6,7 @@ import { refresh } from "../server/queries";
 import { hasStatus, post, route } from "../server/request";
 import { useNow } from "../ui/clock";
 import { Facts } from "../ui/Facts";
-import { baseName } from "../ui/format";
+import { placeName } from "../ui/format";
 import { Failure, Notice } from "../ui/states";
 import { Text } from "../ui/Text";
 
@@ -87,7 +87,7 @@ function Question(props: {
     <article className="card question stack" data-row tabIndex={-1} onKeyDown={onKeyDown}>
       <header className="heading">
         <h2>
-          <Text>{question.session || baseName(question.cwd)}</Text> <span className="muted">asks to run</span>
+          <Text>{placeName(question)}</Text> <span className="muted">asks to run</span>
         </h2>
         <Countdown deadline={question.deadline} />
       </header>

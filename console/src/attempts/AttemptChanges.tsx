@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { Undo2 } from "lucide-react";
-import { type ReactNode, useMemo, useState } from "react";
-import type { Attempt, AttemptDiff, Changes, Diff, UndoResult } from "../api-types";
+import { type ReactNode, useState } from "react";
+import type { Attempt, AttemptDiff, Changes, UndoResult } from "../api-types";
 import { DiffView, SkippedPaths } from "../diff/DiffView";
 import { pathsOf } from "../diff/files";
 import { useGet } from "../server/queries";
@@ -30,14 +30,9 @@ function Listed({ changes, reason }: { changes: Changes; reason: string }): Reac
       <p className="muted">
         No diff and no undo: <Text>{reason}</Text>
       </p>
-      <DiffView diff={{ ...changes, patch: "", root: "" }} />
+      <DiffView diff={{ ...changes, patch: "", root: "" }} isTruncated={changes.truncated} />
     </>
   );
-}
-
-/** The journal's diff has the entry's lists, but only the entry says whether they are cut short. */
-function EntryDiff({ diff, truncated }: { diff: Diff; truncated?: boolean }): ReactNode {
-  return <DiffView diff={useMemo(() => ({ ...diff, truncated }), [diff, truncated])} />;
 }
 
 function Journaled({ attempt, changes }: { attempt: Attempt; changes: Changes }): ReactNode {
@@ -70,7 +65,7 @@ function Journaled({ attempt, changes }: { attempt: Attempt; changes: Changes })
               <SkippedPaths skipped={undo.data.skipped} />
             </Notice>
           )}
-          <EntryDiff diff={diff} truncated={changes.truncated} />
+          <DiffView diff={diff} isTruncated={changes.truncated} />
           {isAsking && (
             <Confirm
               title="Undo this command?"

@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import type { Attempt, AttemptPage, Changes } from "../api-types";
 import { useAddress } from "../app/address";
 import { get } from "../server/request";
-import { baseName, counted, dateAndTime, dayOf, duration, timeOfDay } from "../ui/format";
+import { counted, dateAndTime, dayOf, duration, placeName, timeOfDay } from "../ui/format";
 import { Loaded } from "../ui/states";
 import { Text } from "../ui/Text";
 import { OutcomeBadge } from "./OutcomeBadge";
@@ -91,8 +91,9 @@ export function AttemptRows({
   );
 }
 
-function placeOf({ session, workspace, cwd, user, host, isLocal }: Attempt): string {
-  const name = session || baseName(workspace ?? cwd);
+function placeOf(attempt: Attempt): string {
+  const { user, host, isLocal } = attempt;
+  const name = placeName(attempt);
   return isLocal ? name : `${name} · ${user ?? "?"}@${host ?? "?"}`;
 }
 

@@ -6,7 +6,7 @@ import { useAddress } from "../app/address";
 import { useGet } from "../server/queries";
 import { route, withQuery } from "../server/request";
 import { Facts } from "../ui/Facts";
-import { baseName, dateAndTime, duration } from "../ui/format";
+import { dateAndTime, duration, placeName } from "../ui/format";
 import { Loaded, Notice } from "../ui/states";
 import { Block, Code, Text } from "../ui/Text";
 import { AttemptChanges } from "./AttemptChanges";
@@ -91,7 +91,7 @@ function Details({ attemptKey }: { attemptKey: string }): ReactNode {
 function AttemptFacts({ attempt }: { attempt: Attempt }): ReactNode {
   const place = (
     <Link href={withQuery("/activity", { place: attempt.place, open: attempt.key })}>
-      <Text>{attempt.session || baseName(attempt.workspace ?? attempt.cwd)}</Text>
+      <Text>{placeName(attempt)}</Text>
     </Link>
   );
   return (

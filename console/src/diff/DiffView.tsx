@@ -1,5 +1,5 @@
 import { type ReactNode, useMemo } from "react";
-import type { Diff, Skipped } from "../api-types";
+import type { Diff } from "../api-types";
 import { Limited } from "../ui/Limited";
 import { Notice } from "../ui/states";
 import { Code, Text } from "../ui/Text";
@@ -11,9 +11,10 @@ export interface Selection {
   toggle(path: string): void;
 }
 
-/** With a `selection`, each listed path has a checkbox. */
-export function DiffView({ diff, selection }: { diff: Diff; selection?: Selection }): ReactNode {
-  const files = useMemo(() => filesOf(diff), [diff]);
+/** With a `selection`, each listed path has a checkbox. `isTruncated` says that the lists leave some out. */
+export function DiffView(props: { diff: Diff; isTruncated?: boolean; selection?: Selection }): ReactNode {
+  const { diff, isTruncated = false, selection } = props;
+  const files = useMemo(() => filesOf(diff, isTruncated), [diff, isTruncated]);
   return (
     <>
       <Limited items={files} first={40} noun="files">
@@ -45,7 +46,7 @@ export function DiffView({ diff, selection }: { diff: Diff; selection?: Selectio
           </section>
         )}
       </Limited>
-      {diff.truncated && <Notice>There were more changes than the list has room for.</Notice>}
+      {isTruncated && <Notice>There were more changes than the list has room for.</Notice>}
       {diff.refs?.map(({ repository, name, id }) => (
         <section key={`${repository} ${name}`} className="card file">
           <header>
@@ -60,7 +61,7 @@ export function DiffView({ diff, selection }: { diff: Diff; selection?: Selectio
   );
 }
 
-export function SkippedPaths({ skipped }: { skipped: Skipped[] }): ReactNode {
+export function SkippedPaths({ skipped }: { skipped: { path: string; message: string }[] }): ReactNode {
   return (
     <Limited items={skipped} first={20} noun="skipped paths">
       {({ path, message }, index) => (

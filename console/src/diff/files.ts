@@ -29,7 +29,7 @@ function nameIn(patch: string): string {
  * start that turns every name in the patch into a listed path, or the most names if the lists are cut short.
  * A looser match could show one file's content under the name of another.
  */
-function commonStart(names: string[], paths: Set<string>, isTruncated = false): string | undefined {
+function commonStart(names: string[], paths: Set<string>, isTruncated: boolean): string | undefined {
   const [first] = names;
   if (first === undefined) return undefined;
   const starts = [...paths]
@@ -41,12 +41,12 @@ function commonStart(names: string[], paths: Set<string>, isTruncated = false): 
   return best.length === 1 ? best[0] : undefined;
 }
 
-export function filesOf(diff: Diff): ChangedFile[] {
+export function filesOf(diff: Diff, isTruncated: boolean): ChangedFile[] {
   const parts = diff.patch.split(/(?<=\n)(?=diff --git )/).filter((part) => part !== "");
   const patches = Map.groupBy(parts, nameIn);
   const omitted = new Map(diff.omitted?.map(({ path, message }) => [path, message]));
   const shown = new Set(pathsOf(diff).filter((path) => !omitted.has(path)));
-  const start = commonStart([...patches.keys()], shown, diff.truncated);
+  const start = commonStart([...patches.keys()], shown, isTruncated);
 
   const listed = new Map<string, ChangedFile>();
   for (const kind of ["added", "changed", "deleted"] as const) {

@@ -1,6 +1,6 @@
 export const MINUTE = 60_000;
-export const HOUR = 60 * MINUTE;
-export const DAY = 24 * HOUR;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
 
 /** The choices of how far to look back, by their names in an address. */
 export const PERIODS = new Map([
@@ -32,6 +32,19 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
 }
 
-export function baseName(path: string): string {
+function baseName(path: string): string {
   return path.split("/").findLast((part) => part !== "") ?? path;
+}
+
+/** What a sandbox, a shell or a workspace is called on the page. */
+export function placeName({
+  session,
+  workspace,
+  cwd,
+}: {
+  session?: string;
+  workspace?: string;
+  cwd?: string;
+}): string {
+  return session || baseName(workspace ?? cwd ?? "");
 }
