@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { outside } from "../mcp/forge.mjs";
 import { plan, shell, textOf } from "./model.mjs";
-import { CORE, Host, ROOT, serveHttp } from "./support.mjs";
+import { CORE, Host, held, ROOT, serveHttp, until } from "./support.mjs";
 
 const TOKEN = "ghp_0123456789abcdefghijklmnopqrstuvwxyz";
 
@@ -157,6 +157,25 @@ with zipfile.ZipFile(sys.argv[1], "w", zipfile.ZIP_DEFLATED) as out:
       (await host.run(["snapshot", "--data-dir", ".", "--output", "../x.zip"])).stderr,
       /has no \.agent\//,
     );
+  });
+
+  await t.test("restoring over an agent keeps its waiting messages and its answers", async () => {
+    const client = await host.connect();
+    const answered = await client.send("kept", "before");
+    await client.resultOf(answered);
+    const begun = await client.send("kept", plan(shell(held("gate"))));
+    const waiting = await client.send("kept", "still wanted");
+    await until(() => host.read(host.of("kept", "workspace/gate.log")));
+    await client.kill();
+    const words = ["--snapshot", "../snapshot.zip", "--data-dir", host.path(host.of("kept")), "--yes"];
+    const { stderr } = await host.succeed(["restore", ...words]);
+    const next = await host.connect();
+    assert.equal(await next.resultOf(waiting), "Heard: still wanted");
+    assert.match(textOf(host.model.asked.at(-1).messages[0]), /^Be a pirate/);
+    assert.equal(await next.resultOf(answered), "Heard: before");
+    assert.match(await next.resultOf(begun), /^FAILED: .*history was replaced/);
+    assert.equal(host.read(host.of("kept", "workspace/gate.log")), "ran\n");
+    assert.match(stderr, new RegExp(`cancelled ${begun}.*\\n.*still waiting.*: 1`));
   });
 
   await t.test(

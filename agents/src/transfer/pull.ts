@@ -5,11 +5,12 @@ import { join } from "node:path";
 import { parseCommand, required, UsageError } from "../base/arguments.js";
 import { listFolder, makeFolder, realPath } from "../base/files.js";
 import { runProgram } from "../base/programs.js";
+import { withScratch } from "../base/scratch.js";
 import { confirm } from "../base/terminal.js";
 import { tell } from "../base/text.js";
 import { type Artifact, Artifacts } from "./artifacts.js";
 import { kindOfZip, mayWriteInto, mostMibOf, type RestoreOptions, restoreAgent } from "./restore.js";
-import { restoreSession, sessionFolder, withScratch } from "./session-files.js";
+import { restoreSession, sessionFolder } from "./session-files.js";
 import { unzip } from "./zip.js";
 
 async function keep(files: string[], path: string): Promise<void> {

@@ -5,17 +5,11 @@ import { join, resolve } from "node:path";
 import { parseCommand, required, UsageError } from "../base/arguments.js";
 import { inFolder, makeFolder, realPath, unlessMissing } from "../base/files.js";
 import { runProgram } from "../base/programs.js";
+import { removeTree, withScratch } from "../base/scratch.js";
 import { confirm } from "../base/terminal.js";
-import { quote, tell } from "../base/text.js";
+import { cutEnd, quote, tell } from "../base/text.js";
 import { AgentFolder } from "../hosted/agent-folder.js";
-import {
-  AGENT_IN_SESSION,
-  removeTree,
-  restoreSession,
-  sessionFolder,
-  withAgentStopped,
-  withScratch,
-} from "./session-files.js";
+import { AGENT_IN_SESSION, restoreSession, sessionFolder, withAgentStopped } from "./session-files.js";
 import { PORTABLE } from "./snapshot.js";
 import { namesInZip, unzip } from "./zip.js";
 
@@ -56,7 +50,20 @@ function merge(source: string, target: string): void {
   fs.renameSync(source, target);
 }
 
-/** Two histories cannot be merged, so each part of .agent/ is replaced whole. */
+/** Waiting messages go to the restored agent. One that has begun cannot, as its commands would run a second time. */
+function cancelBegunMessage({ queue }: AgentFolder): void {
+  const task = queue.next();
+  if (task?.firstMessage === undefined) return;
+  // It may have ended just before its process did.
+  if (queue.find(task.taskId)?.status !== "working") {
+    queue.drop(task.taskId);
+    return;
+  }
+  queue.end(task, "cancelled", "The agent's history was replaced by a snapshot's before it had answered.");
+  tell(`cancelled ${task.taskId}, which had begun in the old history: ${cutEnd(task.message, 200)}`);
+}
+
+/** Two histories cannot be merged, so each part of .agent/ that a snapshot has is replaced whole. */
 async function moveIn(unpacked: string, folder: AgentFolder): Promise<void> {
   for (const name of [".agent", "workspace"]) unlessMissing(() => inFolder(join(unpacked, name), () => {}));
   // The slow move between file systems is done first, so that a full disk leaves the old agent as it was.
@@ -64,13 +71,14 @@ async function moveIn(unpacked: string, folder: AgentFolder): Promise<void> {
   await removeTree(draft);
   try {
     await runProgram("mv", ["-T", "--", unpacked, draft]);
+    cancelBegunMessage(folder);
+    folder.clearProgress();
     for (const name of [...PORTABLE, "mcp.json"]) {
       const [source, target] = [join(draft, ".agent", name), join(folder.own, name)];
       if (name === "mcp.json" && !statusOf(source)) continue;
       await removeTree(target);
       if (statusOf(source)) fs.renameSync(source, target);
     }
-    for (const name of ["queue", "tasks", "progress.json"]) await removeTree(join(folder.own, name));
     // Nothing else is taken, since beside the workspace it could replace any of the user's files.
     for (const name of fs.readdirSync(draft)) {
       if (name === "workspace") merge(join(draft, name), folder.workspace);
@@ -112,6 +120,8 @@ export async function restoreAgent(file: string, path: string, options: RestoreO
       await moveIn(join(sessionFolder(folder.shellName), AGENT_IN_SESSION), folder);
     });
   }
+  const waiting = folder.queue.open().length;
+  if (waiting > 0) tell(`messages that are still waiting, and will run first: ${waiting}`);
   tell(
     `restored the agent; to go on with it: shell-execute-agents run --data-dir ${quote(path)} --message ...`,
   );

@@ -1,9 +1,7 @@
 // An agent's snapshot is one of its named shell, with the agent's folder in the shell's home folder. So the code of
 // `shell-execute session` writes and reads it, leaves credentials out, and refuses a hostile archive.
 
-import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { makeFolder } from "../base/files.js";
 import { stateFolder } from "../base/locations.js";
 import { Lock } from "../base/lock.js";
 import { coreProgram, runProgram } from "../base/programs.js";
@@ -26,26 +24,6 @@ export async function sessionCommand(words: string[], stateHome?: string): Promi
 /** Makes the named shell from a snapshot, in place of any that has the name. */
 export async function restoreSession(snapshot: string, name: string, mostMib: number): Promise<void> {
   await sessionCommand(["restore", "--snapshot", snapshot, "--max-mib", `${mostMib}`, "--yes", name]);
-}
-
-/** Also where a folder denies its owner access, as Go's module cache does. */
-export async function removeTree(path: string): Promise<void> {
-  await runProgram("rm", ["-rf", "--", path]).catch(async () => {
-    await runProgram("chmod", ["-R", "u+rwX", "--", path]);
-    await runProgram("rm", ["-rf", "--", path]);
-  });
-}
-
-/** A private folder for the time of `use`. It is not in /tmp, which may be too small for a workspace. */
-export async function withScratch<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const parent = join(stateFolder(), "agents/scratch");
-  makeFolder(parent);
-  const folder = mkdtempSync(`${parent}/`);
-  try {
-    return await use(folder);
-  } finally {
-    await removeTree(folder);
-  }
 }
 
 /** Keeps every process from running the agent meanwhile. One that is idle is stopped first. */

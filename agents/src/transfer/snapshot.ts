@@ -5,17 +5,11 @@ import { join, resolve } from "node:path";
 import { parseCommand, required } from "../base/arguments.js";
 import { isWithin, listFolder, makeFolder, realPath, writeFile } from "../base/files.js";
 import { runProgram } from "../base/programs.js";
+import { removeTree, withScratch } from "../base/scratch.js";
 import { confirm } from "../base/terminal.js";
 import { tell } from "../base/text.js";
 import { AgentFolder } from "../hosted/agent-folder.js";
-import {
-  AGENT_IN_SESSION,
-  removeTree,
-  sessionCommand,
-  sessionFolder,
-  withAgentStopped,
-  withScratch,
-} from "./session-files.js";
+import { AGENT_IN_SESSION, sessionCommand, sessionFolder, withAgentStopped } from "./session-files.js";
 
 /** What of .agent/ moves with an agent. Its queue and its lock belong to this machine. */
 export const PORTABLE = [
