@@ -6,8 +6,6 @@ import {
   configureLogging,
   type Message,
   type Model,
-  ModelError,
-  ModelMessageEvent,
   SummarizingConversationManager,
   type Tool,
 } from "@strands-agents/sdk";
@@ -20,16 +18,6 @@ import type { Equipment, Toolbox } from "./tools/toolbox.js";
 
 /** Calls of the model for one message, so that a model which goes round in circles does not spend for ever. */
 const MOST_STEPS = 1000;
-
-/** Strands ends a turn on these as it does on a finished answer. */
-const CUT_SHORT = [
-  "contentFiltered",
-  "guardrailIntervened",
-  "refusal",
-  "modelContextWindowExceeded",
-  "pauseTurn",
-  "error",
-];
 
 // What matters reaches us as an error or a result. The rest would break into a prompt or a protocol.
 configureLogging({ debug() {}, info() {}, warn() {}, error() {} });
@@ -81,18 +69,9 @@ const subAgentTool = defineTool({
   },
 });
 
-/** Runs before the message joins the history, where it would pass for the answer. */
-function refuseUnfinished({ message, stopReason }: ModelMessageEvent): void {
-  if (CUT_SHORT.includes(stopReason)) throw new ModelError(`its answer was cut short (${stopReason})`);
-  if (stopReason !== "toolUse" && message.content.some(({ type }) => type === "toolUseBlock"))
-    throw new ModelError(
-      `its server ended a tool call with the reason ${stopReason}, so the call was not made`,
-    );
-}
-
 function assemble(spec: AgentSpec, more: Tool[]): Agent {
   const { tools, skills } = spec.equipment;
-  const agent = new Agent({
+  return new Agent({
     model: spec.model,
     messages: spec.messages,
     systemPrompt: `${spec.systemPrompt}\n\n${surroundings(spec)}`,
@@ -105,8 +84,6 @@ function assemble(spec: AgentSpec, more: Tool[]): Agent {
     toolExecutor: "sequential",
     printer: false,
   });
-  agent.addHook(ModelMessageEvent, refuseUnfinished);
-  return agent;
 }
 
 export function makeAgent(spec: AgentSpec): Agent {

@@ -15,7 +15,7 @@ export function textOf({ content }) {
 
 let calls = 0;
 
-function followPlan({ messages }) {
+export function followPlan({ messages }) {
   const start = messages.findLastIndex((each) => each.role === "user" && textOf(each) !== "");
   const request = textOf(messages[start]);
   const hex = /^PLAN (\w+)$/m.exec(request)?.[1];

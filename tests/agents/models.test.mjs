@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { request as forward } from "node:http";
 import { test } from "node:test";
-import { modelVariables, plan, shell } from "./model.mjs";
+import { followPlan, modelVariables, plan, shell } from "./model.mjs";
 import { Host, serveHttp, until } from "./support.mjs";
 
 const PATHS = {
@@ -15,6 +15,43 @@ const PATHS = {
   ollama: "/v1/chat/completions",
 };
 
+const chatChunk = (delta, finish_reason) => ({
+  choices: [{ index: 0, delta: { role: "assistant", ...delta }, finish_reason }],
+});
+const geminiChunk = (part, finishReason) => ({
+  candidates: [{ content: { role: "model", parts: [part] }, finishReason }],
+});
+const HALF_A_RESPONSE = [
+  { type: "response.created", response: { id: "r" } },
+  { type: "response.output_text.delta", delta: "Half an" },
+];
+
+/** The events of answers that are none, which the mock cannot make. */
+const UNFINISHED = [
+  ["gemini", [geminiChunk({ text: "Half an" }, "SAFETY")], /cut short \(SAFETY\)/],
+  ["gemini", [geminiChunk({ functionCall: { name: "shell", args: {} } }, "RECITATION")], /RECITATION/],
+  ["gemini", [{ promptFeedback: { blockReason: "PROHIBITED_CONTENT" } }], /refused .*PROHIBITED_CONTENT/],
+  ["openai", [chatChunk({ refusal: "Not " }), chatChunk({ refusal: "that" }, "stop")], /refused .*Not that/],
+  ["ollama", [chatChunk({ content: "Half an" }, "abort")], /cut short \(abort\)/],
+  [
+    "openai-responses",
+    [
+      ...HALF_A_RESPONSE,
+      { type: "response.incomplete", response: { incomplete_details: { reason: "content_filter" } } },
+    ],
+    /cut short \(content_filter\)/,
+  ],
+  [
+    "openai-responses",
+    [
+      HALF_A_RESPONSE[0],
+      { type: "response.refusal.done", refusal: "Timeout? No" },
+      { type: "response.completed", response: {} },
+    ],
+    /refused .*Timeout\? No/,
+  ],
+];
+
 test("the providers", async (t) => {
   const host = await Host.make(t);
   // In front of the mock, to see the headers and to fail on demand.
@@ -24,6 +61,10 @@ test("the providers", async (t) => {
     const { method, headers } = request;
     seen.push({ path: request.url.split("?")[0], headers });
     const failure = failures.shift();
+    if (Array.isArray(failure)) {
+      const events = failure.map((event) => `data: ${JSON.stringify(event)}\n\n`);
+      return response.writeHead(200, { "content-type": "text/event-stream" }).end(events.join(""));
+    }
     if (failure === "drop") return request.socket.destroy();
     if (failure)
       return response
@@ -59,6 +100,11 @@ test("the providers", async (t) => {
       async () => {
         const ask = (message) =>
           client.ask(model_provider, message, { model_provider, model_id: "the-model" });
+        // Gemini ends a tool call with STOP. The mock would use a reason of its own.
+        host.model.override =
+          model_provider === "gemini"
+            ? (request) => ({ ...followPlan(request), finishReason: "stop" })
+            : undefined;
         failures = [{ bedrock: 429, anthropic: 529, ollama: "drop" }[model_provider] ?? 503];
         assert.match(await ask(plan(shell("echo $((6 * 7))"))), /^Done: .*42/);
         assert.deepEqual(
@@ -121,6 +167,30 @@ test("the providers", async (t) => {
       assert.match((await client.use("get_messages", { agent_id: "cut" })).messages[0].content[0].text, why);
     }
     assert.equal(await client.ask("cut", "hi"), "Heard: hi");
+  });
+
+  await t.test("so is one that a provider has filtered or refused, and it is not tried again", async () => {
+    for (const [model_provider, events, why] of UNFINISHED) {
+      failures = [events];
+      const result = await client.ask("filtered", "hi", { model_provider });
+      assert.match(result, /^FAILED: /);
+      assert.match(result, why);
+    }
+    for (const [model_provider, finishReason] of [
+      ["anthropic", "refusal"],
+      ["anthropic", "model_context_window_exceeded"],
+      ["bedrock", "malformed_model_output"],
+    ]) {
+      host.model.override = () => ({ content: "Half an", finishReason });
+      const result = await client.ask("filtered", "hi", { model_provider });
+      host.model.override = undefined;
+      assert.match(result, /^FAILED: .*cut short/, finishReason);
+    }
+  });
+
+  await t.test("a stream that stops before its end is tried again", async () => {
+    failures = [HALF_A_RESPONSE];
+    assert.equal(await client.ask("broken", "hi", { model_provider: "openai-responses" }), "Heard: hi");
   });
 
   await t.test("a missing key is named", async () => {

@@ -13,6 +13,7 @@ import {
 import { cutEnd, messageOf } from "../base/text.js";
 import type { ModelChoice } from "./choice.js";
 import { ADDRESS_VARIABLE, KEY_ADVICE, MissingKeyError } from "./providers.js";
+import { UnfinishedError } from "./unfinished.js";
 
 type Kind = "key" | "model" | "refused" | "network" | "busy" | "other";
 
@@ -26,6 +27,7 @@ interface Cause extends Error {
 }
 
 function kindOf(error: unknown): Kind {
+  if (error instanceof UnfinishedError) return "other";
   const causes: Cause[] = [];
   for (let each = error; each instanceof Error && causes.length < 8; each = each.cause) causes.push(each);
   const status = causes.map((each) => each.status ?? each.$metadata?.httpStatusCode).find(Boolean) ?? 0;

@@ -4,6 +4,7 @@
 import { NodeHttpHandler } from "@smithy/node-http-handler";
 import { BedrockModel, type Model } from "@strands-agents/sdk";
 import type { ModelChoice, Provider } from "./choice.js";
+import { checkedGemini, checkedOpenAI, withCheckedStops } from "./unfinished.js";
 
 const SILENCE_MS = 600_000;
 
@@ -37,7 +38,7 @@ function ollamaUrl(host = "127.0.0.1"): string {
   return `${url.replace(/\/$/, "")}/v1`;
 }
 
-export async function makeModel(choice: ModelChoice): Promise<Model> {
+async function providersModel(choice: ModelChoice): Promise<Model> {
   const { model_provider: provider, model_id: modelId, aws_profile: profile } = choice;
   const env = process.env;
   const address = env[ADDRESS_VARIABLE[provider]] || undefined;
@@ -66,17 +67,25 @@ export async function makeModel(choice: ModelChoice): Promise<Model> {
     case "gemini": {
       const apiKey = key(env.GEMINI_API_KEY || env.GOOGLE_API_KEY);
       const { GoogleModel } = await import("@strands-agents/sdk/models/google");
-      return new GoogleModel({ modelId, apiKey, clientConfig: { httpOptions: { baseUrl: address } } });
+      const { GoogleGenAI } = await import("@google/genai");
+      const client = checkedGemini(new GoogleGenAI({ apiKey, httpOptions: { baseUrl: address } }));
+      return new GoogleModel({ modelId, client });
     }
     default: {
       // A local server needs no key, but the client wants one.
       const isOllama = provider === "ollama";
       const apiKey = key(isOllama ? env.OLLAMA_API_KEY || "none" : env.OPENAI_API_KEY || (address && "none"));
-      const clientConfig = { baseURL: isOllama ? ollamaUrl(address) : address, maxRetries: 0 };
+      const baseURL = isOllama ? ollamaUrl(address) : address;
+      const { OpenAI } = await import("openai");
+      const client = checkedOpenAI(new OpenAI({ apiKey, baseURL, maxRetries: 0 }));
       const { OpenAIModel } = await import("@strands-agents/sdk/models/openai");
       return provider === "openai-responses"
-        ? new OpenAIModel({ api: "responses", modelId, apiKey, clientConfig })
-        : new OpenAIModel({ api: "chat", modelId, apiKey, clientConfig });
+        ? new OpenAIModel({ api: "responses", modelId, client })
+        : new OpenAIModel({ api: "chat", modelId, client });
     }
   }
+}
+
+export async function makeModel(choice: ModelChoice): Promise<Model> {
+  return withCheckedStops(await providersModel(choice));
 }
