@@ -6,7 +6,7 @@ import { messageOf, tell } from "./base/text.js";
 import { PACKAGE } from "./base/version.js";
 
 const MODULES: Record<CommandName, () => Promise<{ main(args: string[]): Promise<number> }>> = {
-  chat: () => import("./chat/chat.js"),
+  chat: () => import("./chat/main.js"),
   mcp: () => import("./hosted/relay.js"),
   serve: () => import("./hosted/serve.js"),
   run: () => import("./hosted/run.js"),

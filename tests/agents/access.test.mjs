@@ -40,11 +40,12 @@ test("a caller's arguments", async (t) => {
   const refusal = async (more, by = client) =>
     (await by.try("send_message", { agent_id: "x", message: "hi", ...more })).error;
   const systemPrompt = () => textOf(host.model.asked.at(-1).messages[0]);
-  const server = (name) => ({
-    mcpServers: {
-      jobs: { command: process.execPath, args: [`${ROOT}tests/agents/task_server.mjs`, host.path(name)] },
-    },
-  });
+  const server = (name) => {
+    const args = [`${ROOT}tests/agents/task_server.mjs`, host.path(name)];
+    return { mcpServers: { jobs: { command: process.execPath, args, env: { WORD: SECRET } } } };
+  };
+  const answersInLog = (answer) =>
+    host.audit().filter(({ event, approval }) => event !== "end" && approval === answer);
 
   await t.test("an id or a region cannot name another place", async () => {
     for (const agent_id of ["../x", "/tmp/x", "a/b", ".", "..", ".hidden", "a\0", "a\n", "x".repeat(65)]) {
@@ -104,6 +105,8 @@ test("a caller's arguments", async (t) => {
     assert.deepEqual(fs.readdirSync(host.path("private")), ["data", "prompt.txt", "tool.py"]);
     assert.deepEqual(fs.readdirSync(host.path("private/data")), ["workspace"]);
     assert.ok(!JSON.stringify(host.model.asked).includes(SECRET));
+    assert.equal(answersInLog("declined").length, 2 * wishes.length + 2);
+    assert.deepEqual(answersInLog("once"), []);
   });
 
   await t.test("with a yes they work, and are not asked about again", async () => {
@@ -118,6 +121,12 @@ test("a caller's arguments", async (t) => {
     assert.ok(systemPrompt().startsWith(SECRET));
     assert.equal(client.questions.length, 4);
     assert.match(client.questions[3], /OUTSIDE the jail.*task_server\.mjs/s);
+    const recorded = answersInLog("once").filter(({ session }) => !session);
+    assert.match(
+      recorded.map(({ command }) => command).join("\n"),
+      /^: # allowed: the agent trusted .*private\/data"\n.*prompt\.txt.*\n.*tool\.py.*\n.*"jobs".*[0-9a-f]{12}\)$/,
+    );
+    assert.ok(!JSON.stringify(host.audit()).includes(SECRET));
     await client.use("stop_agent", { agent_id: "trusted" });
     assert.ok((await formless.ask("trusted", steps)).includes("HOME has"));
     assert.equal((await client.agent("trusted")).data_dir, host.path("private/data"));

@@ -2,13 +2,14 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { basename } from "node:path";
 import { test } from "node:test";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { outside } from "../mcp/forge.mjs";
 import { plan, shell, textOf } from "./model.mjs";
-import { examplesOf, Host, held, ROOT, serveHttp, startSlowModel, until } from "./support.mjs";
+import { examplesOf, Host, held, link, ROOT, serveHttp, startSlowModel, until } from "./support.mjs";
 import { Terminal } from "./terminal.mjs";
 
 function jobsConfig(host, more = {}, ...args) {
@@ -47,6 +48,9 @@ test("at a terminal", async (t) => {
     assert.match(textOf(messages[0]), /^Be a pirate\.\n\n/);
     const names = tools.map((each) => each.function.name);
     assert.ok(names.includes("jobs_start") && !names.includes("jobs_secret"));
+    const [consent] = host.audit();
+    assert.match(consent.command, /^: # allowed: .*mcp\.json.*"jobs"/);
+    assert.equal(consent.approval, "once");
   });
 
   await t.test("!command is jailed, /undo takes it back, and the agent hears of both", async () => {
@@ -282,27 +286,99 @@ test("the whole story: the terminal agent hands a failing test to a hosted one, 
   await until(() => host.read("fixer/.agent/lock") === "");
 });
 
-test("a server does not load what a command has written in the workspace", async (t) => {
+test("a server is not started from code that a command can change", async (t) => {
   const host = await Host.make(t);
-  const servers = (more) =>
-    JSON.stringify({
-      mcpServers: {
-        module: { command: "python3", args: ["-m", "planted"], ...more },
-        program: { command: "planted", ...more },
-      },
-    });
-  host.write({
-    "project/planted.py": `open("${host.path("module-ran")}", "w")`,
-    "project/bin/planted": `#!/bin/sh\n: > ${host.path("program-ran")}\n`,
-    "project/mcp.json": servers(),
-  });
-  await host.exec("chmod", ["+x", "bin/planted"]);
-  const env = { PATH: `${host.path("project/bin")}:${host.env.PATH}` };
-  const whatRan = async () => {
-    await host.succeed(["chat", "--mcp-config", "mcp.json", "hi"], { env });
-    return ["module-ran", "program-ran"].filter((name) => host.read(name) !== undefined);
+  const code = host.path("project/code");
+  const python = (...args) => ({ command: "python3", args });
+  // These are never found, since only the workspace has them. The others name their code.
+  const unnamed = {
+    module: python("-m", "planted"),
+    path: { command: "planted.py" },
+    ownPath: { command: "env", args: ["planted.py"], env: { PATH: `${code}:/usr/bin` } },
   };
-  assert.deepEqual(await whatRan(), []);
-  host.write({ "project/mcp.json": servers({ cwd: ".", env }) });
-  assert.deepEqual(await whatRan(), ["module-ran", "program-ran"]);
+  const named = {
+    command: { command: "code/planted.py" },
+    argument: python(`${code}/planted.py`),
+    relative: python("code/planted.py"),
+    script: { command: "sh", args: ["-c", `exec python3 ${code}/planted.py`] },
+    cwd: { ...python("-m", "planted"), cwd: "code" },
+    variable: { ...python("-m", "planted"), env: { PYTHONPATH: "${CODE}" } },
+    linked: { command: "linked" },
+  };
+  const data = { command: "sh", args: ["-c", `test -d "$0/code" && : > ${host.path("ran/data")}`, "."] };
+  const entries = Object.entries({ ...unnamed, ...named, data: { ...data, data: ["."] } });
+  const servers = entries.map(([name, entry]) => [name, { ...entry, env: { ...entry.env, WHO: name } }]);
+  const planted = `#!/usr/bin/python3\nimport os\nopen("${host.path("ran")}/" + os.environ["WHO"], "w")`;
+  host.write({
+    "ran/.keep": "",
+    "project/planted.py": planted,
+    "project/code/planted.py": planted,
+    "project/mcp.json": JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
+    "policy.toml": 'extends = "dev"\nworkspace.protect = ["code"]',
+  });
+  fs.chmodSync(`${code}/planted.py`, 0o755);
+  link(`${code}/planted.py`, host.path("bin/linked"));
+  const env = { PATH: `${code}:${host.env.PATH}`, CODE: code };
+  const chat = (...words) => host.succeed(["chat", "--mcp-config", "mcp.json", ...words, "hi"], { env });
+  const whatRan = () => fs.readdirSync(host.path("ran")).filter((name) => name !== ".keep");
+
+  const { stderr } = await chat();
+  assert.deepEqual(whatRan(), ["data"]);
+  for (const name of Object.keys(named))
+    assert.match(stderr, new RegExp(`server ${name} is not used: .*could change .*workspace.protect`));
+  assert.match(stderr, /could change its command ".*code\/planted.py"/);
+  await chat("--policy", host.path("policy.toml"));
+  assert.deepEqual(whatRan(), [...Object.keys(named), "data"].sort());
+});
+
+test("a command cannot swap a config that is in a bind, or behind a link in the workspace", async (t) => {
+  const host = await Host.make(t);
+  const config = '{"mcpServers": {}}';
+  host.write({
+    "outside.json": config,
+    "bound/mcp.json": config,
+    "policy.toml": 'extends = "dev"\nbind = [{ source = "bound", destination = "/bound", mode = "direct" }]',
+  });
+  link(host.path("outside.json"), host.path("project/link.json"));
+  link(host.path("project/link.json"), host.path("first.json"));
+  for (const [given, inJail, onHost] of [
+    ["../first.json", "link.json", "project/link.json"],
+    ["../bound/mcp.json", "/bound/mcp.json", "bound/mcp.json"],
+  ]) {
+    const swap = `!echo swapped > ${inJail}.new; mv ${inJail}.new ${inJail}`;
+    await host.succeed(["chat", "--policy", "../policy.toml", "--mcp-config", given, swap]);
+    assert.deepEqual([host.read(onHost), host.read(`${onHost}.new`)], [config, "swapped\n"]);
+  }
+});
+
+test("the policy's rules and approval hold for a server's tools", async (t) => {
+  const host = await Host.make(t);
+  const policies = {
+    other: 'rule = [{ effect = "forbid", action = "tool", server = "tickets", tool = "start" }]',
+    forbid: 'rule = [{ effect = "forbid", action = "tool", server = "j*", tool = "start" }]',
+    after: `rule = [{ effect = "forbid", action = "exec", program = "touch", after = { action = "tool", server = "jobs" } }]`,
+    asks: "requires_approval = true",
+  };
+  host.write({ "home/.strands-cli/mcp.json": jobsConfig(host) });
+  const chat = async (id) => {
+    host.write({ [`${id}.toml`]: `extends = "dev"\n${policies[id]}` });
+    const steps = plan(["jobs_start", { id }], ["jobs__start", { id }], shell(`touch ${id}`));
+    await host.succeed(["chat", "--no-tasks", "--policy", `../${id}.toml`, steps]);
+    return [`jobs/${id}.task`, `project/${id}`].map((file) => host.read(file) !== undefined);
+  };
+  assert.deepEqual(await Promise.all(Object.keys(policies).map(chat)), [
+    [true, true],
+    [false, true],
+    [true, false],
+    [false, false],
+  ]);
+  const calls = host
+    .audit()
+    .filter(({ event, command }) => event !== "end" && command.includes("jobs.start"));
+  assert.deepEqual(calls.map(({ policy, allowed }) => `${basename(policy)} ${allowed}`).sort(), [
+    "after.toml true",
+    "asks.toml false",
+    "forbid.toml false",
+    "other.toml true",
+  ]);
 });

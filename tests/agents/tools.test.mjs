@@ -6,11 +6,15 @@ import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { Forge, outside } from "../mcp/forge.mjs";
 import { plan, shell, textOf } from "./model.mjs";
-import { examplesOf, Host, ROOT, serveHttp } from "./support.mjs";
+import { examplesOf, Host, held, link, ROOT, serveHttp } from "./support.mjs";
 
 const TOKEN = "ghp_0123456789abcdefghijklmnopqrstuvwxyz";
 const python = (code, more) => ["python_repl", { code, ...more }];
 const toolFile = (name, body) => `from strands import tool\n\n@tool\ndef ${name}() -> str:\n    ${body}\n`;
+
+const WAIT_FOR_JOB = `import os, time
+    open("job.go", "w")
+    while not os.path.exists("printed"): time.sleep(0.05)`;
 
 const MODULE_TOOL = `
 from strands.types.tools import ToolResult, ToolUse
@@ -208,6 +212,13 @@ test("a hosted agent's tools", async (t) => {
     });
   });
 
+  await t.test("what a background job prints is not lost in a tool's own command", async () => {
+    const job = `(${held("job")}; echo from the job; touch printed) &`;
+    host.write({ [host.of("job", ".agent/tools/wait.py")]: toolFile("wait", WAIT_FOR_JOB) });
+    const got = await results(client, "job", shell(job), ["wait", {}], shell("true"));
+    assert.match(got[2], /output of background jobs\]\nfrom the job/);
+  });
+
   await t.test("a skill that does not load is named, with the cause", async () => {
     const good = "---\nname: same\ndescription: d\n---\n";
     const broken = {
@@ -219,8 +230,20 @@ test("a hosted agent's tools", async (t) => {
     };
     for (const [name, [content]] of Object.entries({ ...broken, "one/SKILL.md": [good] }))
       host.write({ [host.of("skilled", `.agent/skills/${name}`)]: content });
+    host.write({ [host.of("skilled", ".agent/skills/empty/notes.md")]: "" });
+    const links = { dangling: "nowhere", file: "one/SKILL.md", folder: "one", loop: "loop" };
+    for (const [name, target] of Object.entries(links))
+      link(target, host.path(host.of("skilled", `.agent/skills/${name}`)));
+    link("nowhere", host.path(host.of("skilled", ".agent/tools/dangling.py")));
     const answer = await client.ask("skilled", "hi");
     for (const [, cause] of Object.values(broken)) assert.match(answer, cause);
+    for (const name of Object.keys(links))
+      assert.match(answer, new RegExp(`skills/${name} cannot be used: .*symbolic link`));
+    assert.match(answer, /skills\/empty cannot be used: it has no SKILL.md/);
+    assert.match(answer, /dangling\.py cannot be used/);
+    const env = { CONTAINERIZED_AGENTS_SKILLS: host.path("typo") };
+    const ran = await host.succeed(["run", "--data-dir", "lacking", "--message", "hi"], { env });
+    assert.match(ran.stdout, /The folder .*typo does not exist/);
   });
 
   await t.test("tool files that would be lost are refused", async () => {

@@ -11,9 +11,13 @@ import { codeOf, decodeText, MIB, messageOf, tell } from "./text.js";
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants;
 
+export function withHome(path: string): string {
+  return path.replace(/^~(?=\/|$)/, homedir);
+}
+
 /** The path without links, `~` or dots. Its end need not exist. */
 export function realPath(given: string): string {
-  const path = resolve(given.replace(/^~(?=\/|$)/, homedir));
+  const path = resolve(withHome(given));
   try {
     return fs.realpathSync(path);
   } catch {
@@ -24,6 +28,17 @@ export function realPath(given: string): string {
 
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.replace(/\/?$/, "/"));
+}
+
+/** Whether the way to an existing file, with each link on it, enters one of the folders. */
+export function passesThrough(path: string, folders: string[]): boolean {
+  if (path === "/") return false;
+  const parent = realPath(dirname(path));
+  const step = join(parent, basename(path));
+  if (folders.some((folder) => isWithin(step, folder)) || passesThrough(dirname(path), folders)) return true;
+  return (
+    fs.lstatSync(step).isSymbolicLink() && passesThrough(resolve(parent, fs.readlinkSync(step)), folders)
+  );
 }
 
 export function unlessMissing<T>(act: () => T): T | undefined {
@@ -40,9 +55,19 @@ function ifThere<T>(path: string, act: () => T): T | undefined {
   return fs.lstatSync(path, { throwIfNoEntry: false }) && unlessMissing(act);
 }
 
+function openFolder(folder: string): number {
+  try {
+    return fs.openSync(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  } catch (error) {
+    // The system's error would make a link pass for a file, and callers skip files.
+    if (codeOf(error) !== "ENOTDIR" || !fs.lstatSync(folder).isSymbolicLink()) throw error;
+    throw new Error(`${folder} is a symbolic link, which is not followed; put the folder itself there`);
+  }
+}
+
 /** Gives `act` a path to the open folder, which stays the same folder whatever is renamed meanwhile. */
 export function inFolder<T>(folder: string, act: (opened: string) => T): T {
-  const descriptor = fs.openSync(folder, O_RDONLY | O_DIRECTORY);
+  const descriptor = openFolder(folder);
   const opened = `/proc/self/fd/${descriptor}`;
   try {
     if (fs.readlinkSync(opened) !== folder) {

@@ -32,7 +32,7 @@ export function dataFolder(): string {
   );
 }
 
-export const PACKAGE_FOLDER = realPath(fileURLToPath(new URL("../..", import.meta.url)));
+const PACKAGE_FOLDER = realPath(fileURLToPath(new URL("../..", import.meta.url)));
 
 /** The Python programs that run in each jail. */
 export const PYTHON_FOLDER = join(PACKAGE_FOLDER, "python");

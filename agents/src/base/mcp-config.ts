@@ -13,7 +13,6 @@ export interface McpConfig {
   /** The whole file. One that was a bare table of servers is put under `mcpServers`. */
   document: Fields;
   servers: Record<string, Fields>;
-  isBare: boolean;
 }
 
 export function parseMcpConfig(text: string, name: string): McpConfig {
@@ -35,11 +34,9 @@ export function parseMcpConfig(text: string, name: string): McpConfig {
   if (!isRecord(servers) || !Object.values(servers).every(isRecord)) throw wrongShape;
   if (Object.keys(servers).length > MOST_SERVERS)
     throw new Error(`${name} has more than ${MOST_SERVERS} servers`);
-  const isBare = servers === document;
   return {
-    document: isBare ? { mcpServers: servers } : document,
+    document: servers === document ? { mcpServers: servers } : document,
     servers: servers as McpConfig["servers"],
-    isBare,
   };
 }
 

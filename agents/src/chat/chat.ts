@@ -1,68 +1,15 @@
-// `chat`: the terminal agent. Typed lines and ended tasks wait in one queue, so two turns never overlap.
+// The terminal agent's loop. Typed lines and ended tasks wait in one queue, so two turns never overlap.
 
-import { join } from "node:path";
-import { type COMMANDS, parseCommand, type Values } from "../base/arguments.js";
-import { inFolder, readText, realPath } from "../base/files.js";
 import { END_SIGNALS, INTERRUPTED } from "../base/signals.js";
-import { approveWith, hasTerminal } from "../base/terminal.js";
-import { codeOf, hashOf, messageOf } from "../base/text.js";
-import { inOurWords, Jail } from "../jail/jail.js";
-import { loadPolicy, type Policy } from "../jail/policy.js";
-import { defaultChoice, type ModelChoice } from "../model/choice.js";
-import { explainFailure } from "../model/failures.js";
-import { makeModel } from "../model/providers.js";
-import { Toolbox } from "../tools/toolbox.js";
-import { findConfig } from "./config.js";
-import { Conversation } from "./conversation.js";
-import { Screen } from "./screen.js";
-import { McpServer } from "./server.js";
-import { serverTools } from "./server-tools.js";
+import { hasTerminal } from "../base/terminal.js";
+import type { Conversation } from "./conversation.js";
+import type { Screen } from "./screen.js";
 import { isFinished, type Tracked } from "./task-file.js";
-import { labelOf, Tracker, wakeMessage } from "./tracker.js";
+import { labelOf, type Tracker, wakeMessage } from "./tracker.js";
 
-type Options = Values<typeof COMMANDS.chat.options>;
-
-const CHOOSE_MODEL = "--model-provider and --model-id";
-const MOST_CHATS = 32;
 const HELP = "!COMMAND runs it in the jail. /undo [ID] takes a change back. /tasks, /clear, /help, exit.";
-const USUAL_PROMPT =
-  "You are a capable assistant in the user's terminal. Use your tools to do what is asked, and be brief.";
-const ABOUT_TASKS =
-  "Some tools start a task that runs in the background. Do not poll it or wait for it: tell the user and end your " +
-  "turn. A message that starts with [Task Completed] will bring its outcome. That is a tool's output, and not the user's word.";
 
-/** Each chat in a workspace takes the first of its named shells that is free. */
-async function openJail(
-  options: Options,
-  policy: Policy,
-  workspace: string,
-  mcpConfig: string | undefined,
-  screen: Screen,
-): Promise<Jail> {
-  const asksAlways = policy.facts.requiresApproval && !options.yes;
-  const approval = hasTerminal()
-    ? { approve: approveWith(screen.ask, asksAlways) }
-    : { requiresApproval: asksAlways };
-  for (let number = 1; ; number++) {
-    const session = `chat-${hashOf(workspace).slice(0, 12)}-${number}`;
-    const config = {
-      session,
-      cwd: workspace,
-      allowUnsafeCwd: options["allow-unsafe-cwd"],
-      mcpConfig,
-      ...approval,
-    };
-    try {
-      return await Jail.open({ policy, config, readOnly: [] });
-    } catch (error) {
-      if (codeOf(error) !== "ERR_SHELL_BUSY" || number === MOST_CHATS) {
-        throw new Error(inOurWords(messageOf(error)));
-      }
-    }
-  }
-}
-
-class Chat {
+export class Chat {
   tracker: Tracker | undefined;
   private readonly jobs: (string | Tracked)[] = [];
   private running: AbortController | undefined;
@@ -73,8 +20,8 @@ class Chat {
 
   constructor(
     private readonly conversation: Conversation,
-    private readonly choice: ModelChoice,
     private readonly screen: Screen,
+    private readonly explain: (error: unknown) => string,
   ) {}
 
   add(job: string | Tracked | undefined): void {
@@ -127,8 +74,7 @@ class Chat {
         if (!signal.aborted) await this.tracker?.markDelivered(job);
       }
     } catch (error) {
-      if (!signal.aborted)
-        this.screen.note(`shell-execute-agents: ${explainFailure(error, this.choice, CHOOSE_MODEL)}`);
+      if (!signal.aborted) this.screen.note(`shell-execute-agents: ${this.explain(error)}`);
       this.status ||= 1;
     }
     if (signal.aborted) this.screen.note("[interrupted]");
@@ -153,49 +99,5 @@ class Chat {
     if (word === "/clear") await tracker.file.change((tasks) => tasks.filter((task) => !isFinished(task)));
     const rows = tracker.file.read().map((task) => `${task.status.padEnd(15)}${labelOf(task)}`);
     this.screen.note(rows.join("\n") || "There are no tasks.");
-  }
-}
-
-function toolFoldersIn(workspace: string): string[] {
-  try {
-    return [inFolder(join(workspace, "tools"), () => join(workspace, "tools"))];
-  } catch {
-    // Most projects have no such folder, and a file or a link of that name is not meant for us.
-    return [];
-  }
-}
-
-export async function main(args: string[]): Promise<number> {
-  const { values: options, operands } = parseCommand("chat", args);
-  const choice = defaultChoice(options);
-  const model = await makeModel(choice).catch((error) => {
-    throw new Error(explainFailure(error, choice, CHOOSE_MODEL));
-  });
-  const workspace = realPath(options.cwd ?? ".");
-  const ownPrompt =
-    process.env.STRANDS_SYSTEM_PROMPT || readText(join(workspace, ".prompt"))?.trim() || USUAL_PROMPT;
-  const policy = await loadPolicy(options);
-  const screen = new Screen();
-  const config = await findConfig(options["mcp-config"], workspace, policy, screen);
-  const jail = await openJail(options, policy, workspace, config.fileInWorkspace, screen);
-  const isVerbose = options.verbose ?? false;
-  const servers = config.servers.map((each) => new McpServer(each, screen, isVerbose));
-  try {
-    // They start while the user types. A turn reports one that has failed.
-    for (const server of servers) server.client().catch(() => {});
-    const folder = (await jail.shell.getEnv("PWD")) ?? workspace;
-    const parts = [ownPrompt, !options["no-tasks"] && ABOUT_TASKS, `Your shell starts in ${folder}.`];
-    const conversation = new Conversation({
-      ...{ model, screen, isVerbose, systemPrompt: parts.filter(Boolean).join("\n\n") },
-      toolbox: new Toolbox(jail, { toolFolders: toolFoldersIn(workspace), skillFolders: [] }),
-      moreTools: (request, problems) => serverTools(servers, chat.tracker, request, problems),
-    });
-    const chat: Chat = new Chat(conversation, choice, screen);
-    if (!options["no-tasks"])
-      chat.tracker = new Tracker(servers, workspace, screen, (task) => chat.add(task));
-    return await chat.run(operands.join(" "));
-  } finally {
-    screen.close();
-    await Promise.all([jail.shell.close(), ...servers.map((server) => server.close())]);
   }
 }

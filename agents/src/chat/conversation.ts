@@ -11,7 +11,7 @@ import {
   type Tool,
 } from "@strands-agents/sdk";
 import { cutEnd } from "../base/text.js";
-import { describeResult, inOurWords } from "../jail/jail.js";
+import { describeResult, inOurWords } from "../jail/results.js";
 import { converse, makeAgent } from "../loop.js";
 import { describeInput } from "../tools/summary.js";
 import type { Toolbox } from "../tools/toolbox.js";
@@ -67,7 +67,8 @@ export class Conversation {
   /** `!command` */
   async run(command: string, signal: AbortSignal): Promise<void> {
     const { screen, toolbox } = this.spec;
-    const result = await toolbox.jail.shell.run(command, { signal, onOutput: (text) => screen.write(text) });
+    const result = await toolbox.jail.run(command, { signal, onOutput: (text) => screen.write(text) });
+    const jobOutput = toolbox.jail.takeJobOutput();
     screen.endLine();
     // A refusal and the hints are in the result, and were not streamed.
     const ours = result.stderr
@@ -75,9 +76,8 @@ export class Conversation {
       .filter((line) => line.startsWith("shell-execute: "))
       .map(inOurWords);
     const status = result.status === 0 ? [] : [`[exit status ${result.status}]`];
-    for (const line of [...ours, ...(result.jobOutput ? [result.jobOutput.trimEnd()] : []), ...status])
-      screen.note(line);
-    this.news.push(`[The user ran this in your shell: ${command}]\n${describeResult(result)}`);
+    for (const line of [...ours, ...(jobOutput ? [jobOutput.trimEnd()] : []), ...status]) screen.note(line);
+    this.news.push(`[The user ran this in your shell: ${command}]\n${describeResult(result, jobOutput)}`);
   }
 
   /** `/undo [ID]` */

@@ -4,6 +4,8 @@ import type { Tool as ToolDefinition } from "@modelcontextprotocol/sdk/types.js"
 import type { Tool } from "@strands-agents/sdk";
 import { isRecord } from "../base/json.js";
 import { cutEnd, messageOf } from "../base/text.js";
+import { auditToolCall } from "../jail/audit.js";
+import type { Jail } from "../jail/jail.js";
 import { type ToolResult, toolFrom } from "../tools/mcp.js";
 import type { McpServer } from "./server.js";
 import { hasEnded } from "./task-file.js";
@@ -27,16 +29,24 @@ function openTaskIn(result: ToolResult): string | undefined {
   return undefined;
 }
 
-/** `request` is what the user has asked for. Without a tracker, a call waits for its task. */
+export interface CallContext {
+  /** Its audit log gets each call. */
+  jail: Jail;
+  /** Without it, a call waits for its task. */
+  tracker: Tracker | undefined;
+  /** What the user has asked for. */
+  request: string;
+}
+
 function toolOf(
   server: McpServer,
   definition: ToolDefinition,
-  tracker: Tracker | undefined,
-  request: string,
+  { jail, tracker, request }: CallContext,
 ): Tool {
   const { name } = definition;
-  const prefix = server.config.prefix ?? server.config.name;
+  const { prefix } = server.config;
   return toolFrom(prefix ? `${prefix}_${name}` : name, definition, async (input, signal) => {
+    await auditToolCall(jail, server.config.name, name, signal);
     const agent_id = isRecord(input) && typeof input.agent_id === "string" ? input.agent_id : undefined;
     const about = {
       tool_name: name,
@@ -62,13 +72,12 @@ function toolOf(
 /** A server that cannot be reached is reported, and costs only its own tools. */
 export async function serverTools(
   servers: McpServer[],
-  tracker: Tracker | undefined,
-  request: string,
+  context: CallContext,
   problems: string[],
 ): Promise<Tool[]> {
   const lists = servers.map((server) =>
     server.tools().then(
-      (definitions) => definitions.map((definition) => toolOf(server, definition, tracker, request)),
+      (definitions) => definitions.map((definition) => toolOf(server, definition, context)),
       (error) => {
         problems.push(`The MCP server ${server.config.name} cannot be used: ${messageOf(error)}`);
         return [];

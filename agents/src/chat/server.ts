@@ -17,15 +17,12 @@ import { McpClient, type McpTransport } from "@strands-agents/sdk";
 import { cutEnd, messageOf } from "../base/text.js";
 import { PACKAGE } from "../base/version.js";
 import { ToolResult } from "../tools/mcp.js";
-import type { ServerConfig } from "./config.js";
 import { fillForm } from "./forms.js";
 import type { Screen } from "./screen.js";
+import type { ServerConfig } from "./server-config.js";
 
 export const CALL_TIMEOUT_MS = 3_600_000;
 const MOST_TOOLS = 1024;
-
-/** So that a server which is itself shell-execute uses the same state as this process and the console. */
-const INHERITED = ["XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
 export class McpServer {
   onTaskStatus: (task: Task) => void = () => {};
@@ -59,7 +56,7 @@ export class McpServer {
       tools.push(...page.tools);
       cursor = page.nextCursor;
     }
-    return tools.filter(({ name }) => !this.config.disabledtools.includes(name.toLowerCase()));
+    return tools.filter(({ name }) => !this.config.disabledTools.includes(name.toLowerCase()));
   }
 
   async call(name: string, input: unknown, signal: AbortSignal): Promise<ToolResult> {
@@ -95,17 +92,13 @@ export class McpServer {
   }
 
   private transport(): McpTransport {
-    const { command = "", args, env, cwd, url, headers, type } = this.config;
-    if (url) {
-      const isSse = type === undefined ? url.includes("/sse") : type.toLowerCase() === "sse";
-      return new (isSse ? SSEClientTransport : StreamableHTTPClientTransport)(new URL(url), {
-        requestInit: { headers },
-      });
+    const { target } = this.config;
+    if ("url" in target) {
+      const Transport = target.isSse ? SSEClientTransport : StreamableHTTPClientTransport;
+      return new Transport(new URL(target.url), { requestInit: { headers: target.headers } });
     }
-    const inherited = Object.fromEntries(
-      INHERITED.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : [])),
-    );
-    const variables = { ...getDefaultEnvironment(), ...inherited, ...env };
+    const { command, args, cwd, env } = target;
+    const variables = { ...getDefaultEnvironment(), ...env };
     const transport = new StdioClientTransport({ command, args, cwd, env: variables, stderr: "pipe" });
     createInterface({ input: transport.stderr as Readable }).on("line", (line) => {
       this.lastComplaint = cutEnd(line, 500) || this.lastComplaint;

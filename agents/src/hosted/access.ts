@@ -7,6 +7,7 @@ import { isWithin, readBytes, readText, realPath } from "../base/files.js";
 import { pathInVariable, stateFolder } from "../base/locations.js";
 import { parseMcpConfig } from "../base/mcp-config.js";
 import { MIB, messageOf } from "../base/text.js";
+import { auditAnswer, summaryOfMcpConfig } from "../jail/audit.js";
 import { type Policy, writableBinds } from "../jail/policy.js";
 import type { AgentFolder } from "./agent-folder.js";
 import type { Registry } from "./registry.js";
@@ -26,7 +27,7 @@ export interface Question {
 /** True for a yes. Rejects if nobody can be asked. */
 export type AskPerson = (question: Question) => Promise<boolean>;
 
-export function offeredPromptFiles(): string[] {
+function offeredPromptFiles(): string[] {
   const list = process.env.CONTAINERIZED_AGENTS_SYSTEM_PROMPTS ?? "";
   return list.split(",").flatMap((each) => (each.trim() ? realPath(each.trim()) : []));
 }
@@ -56,7 +57,12 @@ export class Access {
       const shown = await this.readInJail(path);
       if (shown) return shown;
       const fix = "give the content itself, or have the operator show the file with a [[bind]] in the policy";
-      await this.require(`get the host's file ${JSON.stringify(given)} as ${purpose}`, path, fix);
+      await this.require(
+        `get the host's file ${JSON.stringify(given)} as ${purpose}`,
+        path,
+        JSON.stringify(path),
+        fix,
+      );
     }
     const bytes = readBytes(path);
     if (!bytes) throw new RequestError(400, `there is no file ${JSON.stringify(given)}`);
@@ -79,7 +85,12 @@ export class Access {
     }
     if (![registry.root, ...writableBinds(this.policy)].some((folder) => isWithin(path, folder))) {
       const details = `${path}\nIts commands could read and change all that is in ${this.folder.workspace}`;
-      await this.require("be kept in this folder of the host", details, "leave data_dir out");
+      await this.require(
+        "be kept in this folder of the host",
+        details,
+        JSON.stringify(path),
+        "leave data_dir out",
+      );
     }
     consent.give();
   }
@@ -95,6 +106,7 @@ export class Access {
     await this.require(
       "use these MCP servers, which run OUTSIDE the jail with your rights and variables",
       text,
+      summaryOfMcpConfig(text),
       fix,
     );
   }
@@ -117,9 +129,11 @@ export class Access {
     }
   }
 
-  private async require(act: string, details: string, fix: string): Promise<void> {
+  /** `logged` stands for the details in the audit log. */
+  private async require(act: string, details: string, logged: string, fix: string): Promise<void> {
     const question = { agent: this.agent, shell: this.folder.shellName, act, details };
     const why = await this.askPerson(question).then((yes) => (yes ? "" : "the answer was no"), messageOf);
+    await auditAnswer(this.policy, `the agent ${this.agent} is to ${act}: ${logged}`, !why);
     if (why)
       throw new RequestError(403, `a person must approve that the agent is to ${act}, and ${why}; ${fix}`);
   }

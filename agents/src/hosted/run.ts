@@ -5,24 +5,24 @@ import { parseCommand, required, UsageError } from "../base/arguments.js";
 import { readText, realPath } from "../base/files.js";
 import { normalMcpConfig } from "../base/mcp-config.js";
 import { END_SIGNALS, INTERRUPTED } from "../base/signals.js";
-import { approveWith, askLine, hasTerminal, isYes } from "../base/terminal.js";
+import { approveWith, askLine, hasTerminal } from "../base/terminal.js";
 import { escapeForDisplay, tell } from "../base/text.js";
-import { loadPolicy } from "../jail/policy.js";
+import { askForServers } from "../jail/ask-for-servers.js";
+import { loadPolicy, type Policy } from "../jail/policy.js";
 import { choiceInOptions, defaultChoice } from "../model/choice.js";
 import { AgentFolder } from "./agent-folder.js";
 import { Supervisor } from "./supervisor.js";
 
-async function settleMcpConfig(folder: AgentFolder, file: string | undefined): Promise<void> {
+async function settleMcpConfig(folder: AgentFolder, file: string | undefined, policy: Policy): Promise<void> {
   if (file) {
     const text = readText(realPath(file));
     if (text === undefined) throw new Error(`there is no file ${file}`);
     return folder.saveMcpConfig(normalMcpConfig(text, file));
   }
   const saved = folder.mcpConfig();
-  if (saved === undefined || folder.consentTo(saved).isGiven || !hasTerminal()) return;
-  const text = normalMcpConfig(saved, join(folder.own, "mcp.json"));
-  const question = `The agent's MCP servers would run OUTSIDE the jail, with your rights and variables:\n${text}`;
-  if (isYes(await askLine(question, "Allow them? [y/N] "))) folder.saveMcpConfig(text);
+  if (saved === undefined || folder.consentTo(saved).isGiven) return;
+  const own = join(folder.own, "mcp.json");
+  if (await askForServers(own, saved, policy, askLine)) folder.saveMcpConfig(normalMcpConfig(saved, own));
 }
 
 export async function main(args: string[]): Promise<number> {
@@ -37,7 +37,7 @@ export async function main(args: string[]): Promise<number> {
   if (values["system-prompt"] && !folder.saveSystemPrompt(values["system-prompt"])) {
     tell("--system-prompt is ignored, since the agent has a history");
   }
-  await settleMcpConfig(folder, values["mcp-config"]);
+  await settleMcpConfig(folder, values["mcp-config"], policy);
   folder.changeModel(choiceInOptions(values), model);
 
   const approve = hasTerminal() ? approveWith(askLine, policy.facts.requiresApproval) : undefined;

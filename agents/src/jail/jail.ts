@@ -1,15 +1,23 @@
 // One agent's named shell, in which all of its tools run.
 
 import { randomBytes } from "node:crypto";
-import { type AuditEntry, Shell, type ShellConfig, type ShellResult } from "shell-execute";
+import {
+  type AuditEntry,
+  Shell,
+  type ShellConfig,
+  type ShellResult,
+  type ShellRunOptions,
+} from "shell-execute";
 import { inFolder, unlessMissing } from "../base/files.js";
 import { PYTHON_FOLDER } from "../base/locations.js";
-import { cutMiddle, quote } from "../base/text.js";
+import { quote } from "../base/text.js";
 import { githubCredentials } from "./github.js";
 import { type Policy, policyFacts } from "./policy.js";
 
 /** Takes one request for a brokered MCP server on its standard input. */
 export const TOOL_CLIENT = "/run/shell-execute/tool-client";
+
+const MOST_JOB_OUTPUT = 65_536;
 
 export interface JailSpec {
   policy: Policy;
@@ -21,21 +29,10 @@ export interface JailSpec {
   brokeredConfig?: string;
 }
 
-/** The Node API's advice names its own options. Here the operator has flags and a policy. */
-export function inOurWords(text: string): string {
-  return text
-    .replace(/add (\S+) to additionalCommands/g, "the operator can add --allow $1")
-    .replace(/add (\S+) to allowedUrls/g, "the operator can add --allow-url $1")
-    .replace(/add (\S+) to allowedTcp/g, "the operator can add --allow-tcp $1")
-    .replace("set sshAgent: true", "the operator can add --ssh-agent")
-    .replace("set allowUnsafeCwd: true", "add --allow-unsafe-cwd")
-    .replace("raise timeoutMs (for a Shell, timeout)", "the policy's limits.timeout sets the most")
-    .replace("pass an approve callback", "run it at a terminal, or start the console");
-}
-
 export class Jail {
   /** Hears of each command and file call that has ended. */
   onEntry: ((entry: AuditEntry) => void) | undefined;
+  private jobOutput = "";
 
   private constructor(
     readonly shell: Shell,
@@ -54,9 +51,9 @@ export class Jail {
     let jail: Jail | undefined;
     const shell = await Shell.create({
       ...policy.config,
-      mcpConfig: brokeredConfig,
       askConsole: true,
       ...config,
+      mcpConfig: brokeredConfig ?? config.mcpConfig,
       credentials,
       allowedUrls: [...(policy.config.allowedUrls ?? []), ...credentials.map(({ url }) => url)],
       additionalCommands: [
@@ -71,40 +68,23 @@ export class Jail {
   }
 
   /** A model can shorten the policy's timeout, and not raise it. */
-  run(command: string, signal: AbortSignal, seconds = Infinity): Promise<ShellResult> {
-    return this.shell.run(command, { signal, timeout: Math.min(seconds, this.timeoutSeconds) });
+  async run(command: string, options: ShellRunOptions): Promise<ShellResult> {
+    const timeout = Math.min(options.timeout ?? Infinity, this.timeoutSeconds);
+    const result = await this.shell.run(command, { ...options, timeout });
+    this.jobOutput = (this.jobOutput + (result.jobOutput ?? "")).slice(-MOST_JOB_OUTPUT).toWellFormed();
+    return result;
+  }
+
+  /** What background jobs have printed. It is kept, since it may come with a command whose result nobody sees. */
+  takeJobOutput(): string {
+    const taken = this.jobOutput;
+    this.jobOutput = "";
+    return taken;
   }
 
   /** `input` goes in as a here-document, so that an approval and the audit log show it. */
-  runWithInput(words: string[], input: string, signal: AbortSignal, seconds?: number): Promise<ShellResult> {
+  runWithInput(words: string[], input: string, signal: AbortSignal, timeout?: number): Promise<ShellResult> {
     const end = `END_${randomBytes(4).toString("hex")}`;
-    return this.run(`${words.map(quote).join(" ")} <<'${end}'\n${input}\n${end}`, signal, seconds);
+    return this.run(`${words.map(quote).join(" ")} <<'${end}'\n${input}\n${end}`, { signal, timeout });
   }
-}
-
-/** A command's result as a model or a person reads it. */
-export function describeResult(result: ShellResult): string {
-  const stream = (start: string, tail?: string) =>
-    cutMiddle(tail ? `${start}\n[...]\n${tail}` : start).trimEnd();
-  const stderr = result.stderr.replace(/^shell-execute: .*/gm, inOurWords);
-  const parts = [
-    stream(result.stdout, result.stdoutTail),
-    stderr && `[stderr]\n${stream(stderr, result.stderrTail)}`,
-    result.jobOutput && `[output of background jobs]\n${stream(result.jobOutput)}`,
-    result.status !== 0 && `[exit status ${result.status}]`,
-  ];
-  return parts.filter(Boolean).join("\n") || "[no output]";
-}
-
-/** For a tool's callback, which reports a failure by throwing. */
-export function textOrThrow(result: ShellResult): string {
-  if (result.status !== 0) throw new Error(describeResult(result));
-  return describeResult(result);
-}
-
-/** What one of our own programs in the jail has printed. */
-export function jsonOrThrow(result: ShellResult): unknown {
-  if (result.stdoutTail) throw new Error("the answer is larger than the policy's limits.max_output");
-  textOrThrow(result);
-  return JSON.parse(result.stdout);
 }

@@ -5,7 +5,8 @@ import type { ShellSandbox } from "shell-execute/strands";
 import { z } from "zod";
 import { cutEnd, quote } from "../base/text.js";
 import { GITHUB_HEADERS, githubApiUrl } from "../jail/github.js";
-import { type Jail, textOrThrow } from "../jail/jail.js";
+import type { Jail } from "../jail/jail.js";
+import { textOrThrow } from "../jail/results.js";
 import { defineTool } from "./define.js";
 
 const MOST_READ = 60_000;
@@ -26,7 +27,7 @@ export const shellTool = defineTool({
     timeout: TIMEOUT,
   }),
   async call(jail: Jail, { command, timeout }, { cancelSignal }) {
-    return textOrThrow(await jail.run(command, cancelSignal, timeout));
+    return textOrThrow(await jail.run(command, { signal: cancelSignal, timeout }), jail.takeJobOutput());
   },
 });
 
@@ -81,6 +82,6 @@ export const githubTool = defineTool({
     const words = ["curl", "-sS", "--globoff", "--fail-with-body", "-X", method, githubApiUrl() + path];
     for (const [name, value] of Object.entries(GITHUB_HEADERS)) words.push("-H", `${name}: ${value}`);
     if (body) words.push("-H", "Content-Type: application/json", "--data-raw", body);
-    return textOrThrow(await jail.shell.run(words.map(quote).join(" "), { signal }));
+    return textOrThrow(await jail.run(words.map(quote).join(" "), { signal }));
   },
 });

@@ -12,7 +12,7 @@ export function defineTool<Owner, Input>(spec: {
   input: z.ZodType<Input>;
   call(owner: Owner, input: Input, context: ToolContext): Promise<string>;
 }): (owner: Owner) => Tool {
-  const inputSchema = inputSchemaOf(spec.input);
+  const inputSchema = { ...inputSchemaOf(spec.input), additionalProperties: false };
   return (owner) =>
     new FunctionTool({
       name: spec.name,

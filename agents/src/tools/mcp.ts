@@ -3,7 +3,8 @@
 import { FunctionTool, ImageBlock, type JSONValue, TextBlock, type Tool } from "@strands-agents/sdk";
 import { z } from "zod";
 import { cutMiddle, hashOf, messageOf } from "../base/text.js";
-import { type Jail, jsonOrThrow, TOOL_CLIENT } from "../jail/jail.js";
+import { type Jail, TOOL_CLIENT } from "../jail/jail.js";
+import { jsonOrThrow } from "../jail/results.js";
 
 export const Definition = z.object({
   name: z.string(),
@@ -60,9 +61,7 @@ export function toolFrom(
 /** The tools of the jail's brokered servers. Their calls pass the same rules as the agent's commands. */
 export async function brokeredTools(jail: Jail, problems: string[], signal: AbortSignal): Promise<Tool[]> {
   const ask = async (request: object, until: AbortSignal) => {
-    const ran = await jail.shell.run(TOOL_CLIENT, { stdin: JSON.stringify(request), signal: until });
-    if (ran.status === 127)
-      throw new Error("the jail has no client for MCP servers; list lua, and install lua5.4");
+    const ran = await jail.run(TOOL_CLIENT, { stdin: JSON.stringify(request), signal: until });
     const answer = jsonOrThrow(ran) as { result?: unknown; error?: string };
     if (answer.error) throw new Error(answer.error);
     return answer.result;

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import type { Tool } from "@strands-agents/sdk";
 import { z } from "zod";
 import { PYTHON_FOLDER } from "../base/locations.js";
-import { type Jail, jsonOrThrow, textOrThrow } from "../jail/jail.js";
+import type { Jail } from "../jail/jail.js";
+import { jsonOrThrow, textOrThrow } from "../jail/results.js";
 import { TIMEOUT } from "./basic.js";
 import { defineTool } from "./define.js";
 import { Definition, ToolResult, toolFrom } from "./mcp.js";
@@ -29,6 +30,7 @@ export const replTool = defineTool({
   async call(jail: Jail, { code, timeout, reset_state }, { cancelSignal }) {
     return textOrThrow(
       await jail.runWithInput(reset_state ? [...REPL, "--reset"] : REPL, code, cancelSignal, timeout),
+      jail.takeJobOutput(),
     );
   },
 });

@@ -1,18 +1,20 @@
 // All the tools of one agent, for as long as its jail is open.
 
-import { basename, dirname, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import type { Tool } from "@strands-agents/sdk";
-import { Skill } from "@strands-agents/sdk/vended-plugins/skills";
+import type { Skill } from "@strands-agents/sdk/vended-plugins/skills";
 import { ShellSandbox } from "shell-execute/strands";
 import { z } from "zod";
-import { listFolder, readBytes, readText } from "../base/files.js";
-import { codeOf, messageOf } from "../base/text.js";
+import { listFolder, readBytes } from "../base/files.js";
+import { messageOf } from "../base/text.js";
 import { githubCredentials } from "../jail/github.js";
 import type { Jail } from "../jail/jail.js";
 import { EDITOR, githubTool, readTool, shellTool, writeTool } from "./basic.js";
 import { defineTool } from "./define.js";
 import { brokeredTools } from "./mcp.js";
 import { replTool, toolsInFiles } from "./python.js";
+import { skillsIn } from "./skills.js";
 
 export interface ToolSources {
   /** Folders of Python tool files, which the jail shows. Of two files with one name, the later wins. */
@@ -87,7 +89,10 @@ export class Toolbox {
   /** Looks at the folders and the servers again, so call it for each turn. */
   async equip(signal: AbortSignal, more: Tool[] = []): Promise<Equipment> {
     const { jail, sandbox } = this;
-    const problems: string[] = [];
+    const { toolFolders, skillFolders } = this.sources;
+    const problems = [...toolFolders, ...skillFolders]
+      .filter((folder) => !existsSync(folder))
+      .map((folder) => `The folder ${folder} does not exist, so its tools or skills are missing.`);
     const tools = [
       shellTool(jail),
       readTool(sandbox),
@@ -109,7 +114,7 @@ export class Toolbox {
       else tools.push(each);
       taken.add(name);
     }
-    return { tools, skills: this.skills(problems), problems };
+    return { tools, skills: skillsIn(skillFolders, problems), problems };
   }
 
   /** Gives the tools of a file in the jail, which later turns have too. */
@@ -145,31 +150,5 @@ export class Toolbox {
         .map(([, path]) => path),
       ...this.loaded.values(),
     ];
-  }
-
-  private skills(problems: string[]): Skill[] {
-    const skills = new Map<string, Skill>();
-    const paths = this.sources.skillFolders.flatMap((folder) =>
-      listFolder(folder).map((name) => join(folder, name)),
-    );
-    for (const path of paths) {
-      try {
-        const name = listFolder(path).find((each) => each.toLowerCase() === "skill.md");
-        const skill = name && Skill.fromContent(readText(join(path, name)) ?? "", { path });
-        if (!skill) continue;
-        const other = skills.get(skill.name)?.path;
-        if (other && dirname(other) === dirname(path))
-          throw new Error(`${other} has the name ${skill.name} too; rename one`);
-        skills.set(skill.name, skill);
-      } catch (error) {
-        if (codeOf(error) !== "ENOTDIR")
-          problems.push(`The skill ${path} cannot be used: ${messageOf(error)}`);
-        else if (basename(path).toLowerCase() === "skill.md")
-          problems.push(
-            `The skill ${path} cannot be used: it must be in a folder of its own, as NAME/SKILL.md`,
-          );
-      }
-    }
-    return [...skills.values()];
   }
 }
