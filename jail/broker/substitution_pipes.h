@@ -15,7 +15,7 @@ struct SubstitutionPipe {
   std::string name;  // As /proc has it.
   // The processes that could read it when it was opened, each with its start time. These are the
   // substitution, even if they close the pipe later.
-  std::vector<std::pair<pid_t, std::string>> readers;
+  std::vector<std::pair<pid_t, uint64_t>> readers;
 };
 
 // The pipes that commands have opened for writing as /dev/fd/N, which is how every shell hands over the input

@@ -15,19 +15,6 @@
 namespace shell_execute::jail {
 namespace {
 
-pid_t AsPid(std::string_view text) { return static_cast<pid_t>(ParseUnsigned(text).value_or(0)); }
-
-// The file reads "PID (NAME) STATE PARENT GROUP ...", and the name may hold anything.
-std::optional<Descendant> LookUp(pid_t pid) {
-  constexpr size_t kMaxStat = 4096;
-  const Result<std::string> text = ReadFile("/proc/" + std::to_string(pid) + "/stat", kMaxStat);
-  if (!text.ok()) return std::nullopt;
-  const std::vector<std::string_view> fields =
-      Split(std::string_view(*text).substr(text->rfind(')') + 1), ' ');
-  if (fields.size() < 3) return std::nullopt;
-  return Descendant{pid, AsPid(fields[1]), AsPid(fields[2])};
-}
-
 // Checks for the hidepid mount option. Seeing PID 1 is not proof enough: under hidepid it shows if the user
 // owns it, while a process that is not dumpable stays hidden.
 bool HidesProcesses() {
@@ -51,22 +38,23 @@ bool HasChildren() {
 Status BecomeSubreaper() {
   if (ReadLink("/proc/self") != std::to_string(::getpid()))
     return Error{"/proc is missing, or is that of another PID namespace", ESRCH};
-  if (!LookUp(1) || HidesProcesses())
+  if (!ReadProcessStat(1) || HidesProcesses())
     return Error{"/proc hides processes, so a command could hide from its timeout", ESRCH};
   return Called(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot become a subreaper");
 }
 
-std::vector<Descendant> Descendants(const std::vector<pid_t>& spared) {
+std::vector<ProcessStat> Descendants(const std::vector<pid_t>& spared) {
   if (!HasChildren()) return {};
-  std::map<pid_t, std::vector<Descendant>> by_parent;
+  std::map<pid_t, std::vector<ProcessStat>> by_parent;
   for (const std::string& name : ListFolder("/proc")) {
-    const pid_t pid = AsPid(name);
+    const auto pid = static_cast<pid_t>(ParseUnsigned(name).value_or(0));
     if (pid == 0 || Contains(spared, pid)) continue;
-    if (const std::optional<Descendant> process = LookUp(pid)) by_parent[process->parent].push_back(*process);
+    if (const std::optional<ProcessStat> process = ReadProcessStat(pid))
+      by_parent[process->parent].push_back(*process);
   }
-  std::vector<Descendant> found = std::exchange(by_parent[::getpid()], {});
+  std::vector<ProcessStat> found = std::exchange(by_parent[::getpid()], {});
   for (size_t i = 0; i < found.size(); ++i) {
-    const std::vector<Descendant> children = std::exchange(by_parent[found[i].pid], {});
+    const std::vector<ProcessStat> children = std::exchange(by_parent[found[i].pid], {});
     found.insert(found.end(), children.begin(), children.end());
   }
   return found;
@@ -76,7 +64,7 @@ bool IsDescendant(pid_t pid) {
   // An ancestor may end on the way up, and the process then has another.
   constexpr int kTries = 4;
   for (int tries = 0; tries < kTries; ++tries) {
-    for (std::optional<Descendant> step = LookUp(pid); step; step = LookUp(step->parent)) {
+    for (std::optional<ProcessStat> step = ReadProcessStat(pid); step; step = ReadProcessStat(step->parent)) {
       if (step->parent == ::getpid()) return true;
       if (step->parent <= 1) return false;
     }
@@ -86,13 +74,13 @@ bool IsDescendant(pid_t pid) {
 
 bool IsGroupOfDescendants(pid_t group) {
   if (group <= 1 || group == ::getpgrp()) return false;
-  const auto is_member = [&](const Descendant& process) { return process.group == group; };
+  const auto is_member = [&](const ProcessStat& process) { return process.group == group; };
   return IsDescendant(group) || std::ranges::any_of(Descendants(), is_member);
 }
 
-void SignalGroupsOf(const std::vector<Descendant>& processes, int signal) {
+void SignalGroupsOf(const std::vector<ProcessStat>& processes, int signal) {
   std::set<pid_t> targets;
-  for (const Descendant& process : processes) {
+  for (const ProcessStat& process : processes) {
     // A child that has only just been made is still in our group.
     const bool has_own_group = process.group > 1 && process.group != ::getpgrp();
     targets.insert(has_own_group ? -process.group : process.pid);
@@ -106,7 +94,7 @@ void KillDescendants(const std::vector<pid_t>& spared) {
   for (auto left = Descendants(spared); !left.empty(); left = Descendants(spared)) {
     SignalGroupsOf(left, SIGKILL);
     ::poll(nullptr, 0, 1);
-    for (const Descendant& process : left) ::waitpid(process.pid, nullptr, WNOHANG | __WALL);
+    for (const ProcessStat& process : left) ::waitpid(process.pid, nullptr, WNOHANG | __WALL);
   }
 }
 

@@ -7,20 +7,15 @@
 #include <vector>
 
 #include "base/result.h"
+#include "jail/launcher/process_stat.h"
 
 namespace shell_execute::jail {
 
 // Also fails unless /proc shows every process, by the numbers that signals use.
 Status BecomeSubreaper();
 
-struct Descendant {
-  pid_t pid = 0;
-  pid_t parent = 0;
-  pid_t group = 0;
-};
-
 // Includes zombies. Leaves out the `spared` children and everything below them.
-std::vector<Descendant> Descendants(const std::vector<pid_t>& spared = {});
+std::vector<ProcessStat> Descendants(const std::vector<pid_t>& spared = {});
 
 // `pid` may be a thread's.
 bool IsDescendant(pid_t pid);
@@ -28,7 +23,7 @@ bool IsGroupOfDescendants(pid_t group);
 
 // Signals whole process groups, since a process cannot escape a group signal by forking. A command starts in
 // a session of its own, so its groups have no other members.
-void SignalGroupsOf(const std::vector<Descendant>& processes, int signal);
+void SignalGroupsOf(const std::vector<ProcessStat>& processes, int signal);
 
 // Returns once they are all reaped.
 void KillDescendants(const std::vector<pid_t>& spared = {});

@@ -36,7 +36,7 @@ bool AwaitEnd(pid_t pid, Clock::time_point deadline) {
 std::vector<pid_t> SandboxProcesses(const SandboxState& sandbox) {
   std::vector<pid_t> found;
   if (sandbox.process_broker) {
-    for (const Descendant& process : Descendants()) found.push_back(process.pid);
+    for (const ProcessStat& process : Descendants()) found.push_back(process.pid);
     return found;
   }
   for (const std::string& name : ListFolder("/proc")) {

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "jail/launcher/process_stat.h"
 #include "jail/launcher/processes.h"
 
 namespace shell_execute::jail {
@@ -29,27 +30,16 @@ PipeEnds PipeEndsOf(pid_t pid, const std::set<std::string>& wanted) {
   return ends;
 }
 
-// A field of /proc/PID/stat, counted from the process's name. Empty if the process is gone.
-std::string FieldAfterName(pid_t pid, size_t index) {
-  const Result<std::string> status = ReadFile("/proc/" + std::to_string(pid) + "/stat", 4096);
-  if (!status.ok() || !HasText(*status, ")")) return "";
-  const auto fields = Split(std::string_view(*status).substr(status->rfind(')')), ' ');
-  return std::string(fields.size() > index ? fields[index] : "");
-}
-
-// With its start time, a process cannot be mistaken for a later one that has the same number.
-std::pair<pid_t, std::string> WithStartTime(pid_t pid) {
-  constexpr size_t kStartTimeAfterName = 20;
-  return {pid, FieldAfterName(pid, kStartTimeAfterName)};
+std::pair<pid_t, uint64_t> WithStartTime(pid_t pid) {
+  return {pid, ReadProcessStat(pid).value_or(ProcessStat{}).start_time};
 }
 
 // A substitution's parent is the shell that writes to it. A job that the substitution starts also holds the
 // pipe, for the moment until it has been given /dev/null, but its parent does not write.
 bool IsSubstitutionOf(pid_t pid, const std::string& pipe) {
-  constexpr size_t kParentAfterName = 2;
   if (PipeEndsOf(pid, {pipe}).reads.empty()) return false;
-  const auto parent = static_cast<pid_t>(ParseUnsigned(FieldAfterName(pid, kParentAfterName)).value_or(0));
-  return !PipeEndsOf(parent, {pipe}).writes.empty();
+  const std::optional<ProcessStat> process = ReadProcessStat(pid);
+  return process && !PipeEndsOf(process->parent, {pipe}).writes.empty();
 }
 
 }  // namespace

@@ -26,8 +26,8 @@ class Substitutions {
   const SandboxState& sandbox_;
   const pid_t leader_;
   const uint64_t first_tag_;
-  std::set<std::string> pipes_;                                                   // As /proc names them.
-  std::map<std::pair<pid_t, std::string>, std::set<std::string>> first_readers_;  // And their pipes.
+  std::set<std::string> pipes_;                                                // As /proc names them.
+  std::map<std::pair<pid_t, uint64_t>, std::set<std::string>> first_readers_;  // And their pipes.
 };
 
 // For SubstitutionPipes.
