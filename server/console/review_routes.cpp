@@ -48,11 +48,14 @@ std::unique_ptr<Executor> ExecutorThatKnows(ServerServices& services, const audi
     options.policy.audit = own.audit;
     options.policy.undo = {true, own.undo.keep, own.undo.max_size};
     Result<std::unique_ptr<Executor>> executor = Executor::Create(options);
-    const auto found = executor.ok() ? (*executor)->DiffOfCommand(record.id) : executor.error();
-    if (found.ok()) return *std::move(executor);
-    if (!failure) failure = found.error();
+    const auto history = executor.ok() ? (*executor)->History({.limit = SIZE_MAX}) : executor.error();
+    if (history.ok() && std::ranges::find(*history, record.id, &HistoryEntry::id) != history->end())
+      return *std::move(executor);
+    if (!history.ok() && !failure) failure = history.error();
   }
-  Fail(404, failure ? failure->message : "its workspace is gone");
+  Fail(404, failure ? failure->message
+                    : "the journal has no command with this id: it changed no file, its entry has expired, "
+                      "or its workspace is gone");
 }
 
 void ServeCommand(Executor& executor, const std::string& id, HttpCall& call) {

@@ -32,16 +32,17 @@ void ResumeIfWanted(ServerServices& services, RemoteSandbox& sandbox, const Sand
 }
 
 void ServeDaemon(ServerServices& services, HttpCall& call, RemoteSandbox& sandbox) {
-  const SandboxRecord record = sandbox.record();
+  const auto record = sandbox.record();
   if (call.Is("GET", "/health")) {
-    if (record.state != SandboxPhase::kRunning) FailAsPaused();
+    if (record->state != SandboxPhase::kRunning) FailAsPaused();
     return call.Respond(204);
   }
-  if (!IsSameSecret(call.HeaderValue("X-Access-Token"), record.access_token) && !HasSignatureOf(record, call))
+  if (!IsSameSecret(call.HeaderValue("X-Access-Token"), record->access_token) &&
+      !HasSignatureOf(*record, call))
     Fail(401, "this needs the sandbox's access token, or a signature that has not expired");
-  call.Hold(services.limiter.Count(record.owner));
+  call.Hold(services.limiter.Count(record->owner));
   CheckSandboxUser(call);
-  ResumeIfWanted(services, sandbox, record);
+  ResumeIfWanted(services, sandbox, *record);
   if (sandbox.state() != SandboxPhase::kRunning) FailAsPaused();
   if (call.Is("POST", "/process.Process/*")) return ServeProcessCall(services, call, sandbox);
   if (call.Is("POST", "/filesystem.Filesystem/*")) return ServeFilesystemCall(services, call, sandbox);
@@ -58,12 +59,13 @@ void ServeSandboxPort(ServerServices& services, HttpCall& call, const PortAddres
   if (address.port == kDaemonPort) return ServeDaemon(services, call, *sandbox);
 
   constexpr const char* kTrafficHeader = "E2b-Traffic-Access-Token";
-  const SandboxRecord record = sandbox->record();
-  if (!record.traffic_token.empty() && !IsSameSecret(call.HeaderValue(kTrafficHeader), record.traffic_token))
+  const auto record = sandbox->record();
+  if (!record->traffic_token.empty() &&
+      !IsSameSecret(call.HeaderValue(kTrafficHeader), record->traffic_token))
     Fail(403, std::string("this sandbox's ports need its token in the header ") + kTrafficHeader);
   // Counted apart, so that visitors cannot use up what the key needs to run commands.
   call.Hold(services.limiter.Count(sandbox->name()));
-  ResumeIfWanted(services, *sandbox, record);
+  ResumeIfWanted(services, *sandbox, *record);
   const UniqueFd socket = sandbox->Use()->executor().ConnectToPort(address.port);
   if (!socket.valid())
     Fail(502,
@@ -72,7 +74,7 @@ void ServeSandboxPort(ServerServices& services, HttpCall& call, const PortAddres
   call.head().Remove(kTrafficHeader);
   std::erase_if(call.head().headers, [&](const gateway::Header& header) {
     const std::string_view last_word = std::string_view(header.value).substr(header.value.rfind(' ') + 1);
-    return IsSameSecret(last_word, record.access_token) || services.keys.IsKey(last_word);
+    return IsSameSecret(last_word, record->access_token) || services.keys.IsKey(last_word);
   });
   // No browser navigates with the headers that name a sandbox. These are for a cache on the way that ignores
   // them.
@@ -84,7 +86,7 @@ void ServeSandboxPort(ServerServices& services, HttpCall& call, const PortAddres
 
 void ServeSignedFile(ServerServices& services, HttpCall& call) {
   for (const std::shared_ptr<RemoteSandbox>& sandbox : services.sandboxes.All()) {
-    if (sandbox->state() != SandboxPhase::kEnded && HasSignatureOf(sandbox->record(), call))
+    if (sandbox->state() != SandboxPhase::kEnded && HasSignatureOf(*sandbox->record(), call))
       return ServeDaemon(services, call, *sandbox);
   }
   Fail(401, "the link's signature is wrong or has expired, or its sandbox is not on this server");

@@ -26,7 +26,7 @@ struct ProcessOrder {
 // The SDKs wrap each command in `bash -l -c`. The line inside is what the check, the person and the log
 // should see.
 ProcessOrder OrderIn(const Json& config, const RemoteSandbox& sandbox) {
-  const SandboxRecord record = sandbox.record();
+  const auto record = sandbox.record();
   std::vector<std::string> argv = config.value("args", std::vector<std::string>());
   const std::string program = config.value("cmd", "");
   const bool is_bash = HasSpacedWord(" bash /bin/bash /usr/bin/bash ", program);
@@ -34,7 +34,7 @@ ProcessOrder OrderIn(const Json& config, const RemoteSandbox& sandbox) {
       argv, [](const std::string& word) { return !HasSpacedWord(" -l --login -i -il ", word); });
   ProcessOrder order{.request = {.variables = config.value("envs", std::map<std::string, std::string>())},
                      .is_prompt = is_bash && rest == argv.end()};
-  order.request.variables.insert(record.variables.begin(), record.variables.end());
+  order.request.variables.insert(record->variables.begin(), record->variables.end());
   if (const std::string folder = config.value("cwd", ""); !folder.empty())
     order.request.folder = PathInSandbox(sandbox, folder);
   if (is_bash && argv.end() - rest == 2 && (*rest == "-c" || *rest == "-lc")) {

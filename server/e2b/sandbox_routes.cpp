@@ -32,28 +32,28 @@ void RefuseOtherOptions(const Json& request, std::string_view known) {
 }
 
 Json DescribeSandbox(ServerServices& services, const RemoteSandbox& sandbox, bool with_tokens) {
-  const SandboxRecord record = sandbox.record();
-  const bool is_paused = record.state == SandboxPhase::kPaused;
+  const auto record = sandbox.record();
+  const bool is_paused = record->state == SandboxPhase::kPaused;
   Json shown = {
-      {"sandboxID", record.id},
-      {"templateID", record.template_name},
-      {"alias", record.template_name},
+      {"sandboxID", record->id},
+      {"templateID", record->template_name},
+      {"alias", record->template_name},
       {"clientID", std::to_string(services.options.node)},
       {"envdVersion", kDaemonVersion},
-      {"state", NameOf(record.state)},
-      {"metadata", record.metadata},
-      {"startedAt", ExactTime(record.started)},
-      {"endAt", ExactTime(is_paused ? record.started + record.timeout : record.expires)},
-      {"expiresAt", is_paused && record.expires != 0 ? Json(ExactTime(record.expires)) : Json()},
+      {"state", NameOf(record->state)},
+      {"metadata", record->metadata},
+      {"startedAt", ExactTime(record->started)},
+      {"endAt", ExactTime(is_paused ? record->started + record->timeout : record->expires)},
+      {"expiresAt", is_paused && record->expires != 0 ? Json(ExactTime(record->expires)) : Json()},
       {"pausedRetentionSeconds", nullptr},
       {"lifecycle",
-       {{"onTimeout", record.pauses_at_timeout ? "pause" : "kill"}, {"autoResume", record.resumes_on_use}}},
+       {{"onTimeout", record->pauses_at_timeout ? "pause" : "kill"}, {"autoResume", record->resumes_on_use}}},
       {"cpuCount", std::thread::hardware_concurrency()},
       {"memoryMB", sandbox.origin() != nullptr ? sandbox.origin()->options.policy.limits.memory >> 20 : 0},
       {"diskSizeMB", services.options.max_disk >> 20},
       {"domain", services.options.sandbox_domain}};
-  if (with_tokens) shown["envdAccessToken"] = record.access_token;
-  if (with_tokens && !record.traffic_token.empty()) shown["trafficAccessToken"] = record.traffic_token;
+  if (with_tokens) shown["envdAccessToken"] = record->access_token;
+  if (with_tokens && !record->traffic_token.empty()) shown["trafficAccessToken"] = record->traffic_token;
   return shown;
 }
 
@@ -152,7 +152,7 @@ void ListSandboxes(ServerServices& services, HttpCall& call, const std::string& 
   if (!call.Parameter("startedAfter").empty()) FailAsUnsupported("the filter startedAfter");
   Json::array_t listed;
   for (const std::shared_ptr<RemoteSandbox>& sandbox : services.sandboxes.All()) {
-    if (const SandboxRecord record = sandbox->record(); record.owner == owner && PassesFilters(record, call))
+    if (const auto record = sandbox->record(); record->owner == owner && PassesFilters(*record, call))
       listed.push_back(DescribeSandbox(services, *sandbox, /*with_tokens=*/false));
   }
   const bool is_part = Peers::WasForwarded(call);
@@ -248,7 +248,8 @@ bool ServeSandboxApi(ServerServices& services, HttpCall& call, const std::string
     return true;
   }
   const std::shared_ptr<RemoteSandbox> sandbox = services.sandboxes.WithId(id);
-  if (!sandbox || sandbox->record().owner != owner) Fail(404, "the sandbox " + Quoted(id) + " was not found");
+  if (!sandbox || sandbox->record()->owner != owner)
+    Fail(404, "the sandbox " + Quoted(id) + " was not found");
   ServeOneSandbox(services, call, *sandbox, count == 3 ? call.segment(first + 2) : "");
   return true;
 }

@@ -28,15 +28,12 @@ SandboxUse::~SandboxUse() {
   sandbox_->use_ended_.notify_all();
 }
 
-SandboxRecord RemoteSandbox::record() const {
+std::shared_ptr<const SandboxRecord> RemoteSandbox::record() const {
   const std::lock_guard lock(mutex_);
   return record_;
 }
 
-SandboxPhase RemoteSandbox::state() const {
-  const std::lock_guard lock(mutex_);
-  return record_.state;
-}
+SandboxPhase RemoteSandbox::state() const { return record()->state; }
 
 bool RemoteSandbox::has_copy() const {
   return origin_ != nullptr && HasWritableCopy(origin_->options.policy);
@@ -45,7 +42,7 @@ bool RemoteSandbox::has_copy() const {
 void RemoteSandbox::OpenExecutor() {
   if (executor_) return;
   if (origin_ == nullptr)
-    Fail(409, "the server no longer has the template " + Quoted(record().template_name) +
+    Fail(409, "the server no longer has the template " + Quoted(record()->template_name) +
                   "; its operator can add it again");
   executor_ = OrFail(Executor::Create(OrFail(origin_->OptionsIn(folder_))));
 }
@@ -97,14 +94,15 @@ void RemoteSandbox::EndUses() {
   use_ended_.wait(lock, [&] { return uses_.empty(); });
 }
 
-void RemoteSandbox::ChangeState(SandboxPhase state, int64_t expires) {
-  SandboxRecord next = record();
+void RemoteSandbox::ChangeState(SandboxPhase state, int64_t expires, std::optional<int64_t> timeout) {
+  SandboxRecord next = *record();
+  next.timeout = timeout.value_or(next.timeout);
   next.state = state;
   next.expires = expires;
   // A full disk must not keep a sandbox from stopping. After a restart it is paused, whatever is stored.
   LogIfFailed("save a sandbox's state", SaveSandboxRecord(folder_, next));
   const std::lock_guard lock(mutex_);
-  record_ = std::move(next);
+  record_ = std::make_shared<const SandboxRecord>(std::move(next));
 }
 
 bool RemoteSandbox::KeepRunning(int64_t timeout, bool only_extends) {
@@ -114,11 +112,10 @@ bool RemoteSandbox::KeepRunning(int64_t timeout, bool only_extends) {
   OpenExecutor();  // For a new sandbox this takes the copies, which its timeout does not count.
   const int64_t expires = EpochMilliseconds() + timeout;
   std::unique_lock lock(mutex_);
-  if (only_extends && before == SandboxPhase::kRunning && record_.expires >= expires) return false;
-  record_.timeout = timeout;
+  if (only_extends && before == SandboxPhase::kRunning && record_->expires >= expires) return false;
   was_reviewed_ = false;
   lock.unlock();
-  ChangeState(SandboxPhase::kRunning, expires);
+  ChangeState(SandboxPhase::kRunning, expires, timeout);
   return before == SandboxPhase::kPaused;
 }
 
@@ -164,24 +161,24 @@ bool RemoteSandbox::CheckDeadlines() {
     if (Clock::now() >= use->deadline.load()) use->stop->Cancel(SIGKILL);
   }
   const bool is_due =
-      (record_.expires != 0 && EpochMilliseconds() >= record_.expires) || (was_reviewed_ && uses_.empty());
+      (record_->expires != 0 && EpochMilliseconds() >= record_->expires) || (was_reviewed_ && uses_.empty());
   return is_due && !is_expiring_.exchange(true);
 }
 
 void RemoteSandbox::Expire() {
   const std::lock_guard one_change(lifecycle_);
-  const SandboxRecord now = record();
-  if (now.expires == 0 || EpochMilliseconds() < now.expires) {
+  const auto now = record();
+  if (now->expires == 0 || EpochMilliseconds() < now->expires) {
     // Only the executor of a review may be due, which no client needs.
     std::unique_lock lock(mutex_);
     const bool closes = uses_.empty() && std::exchange(was_reviewed_, false);
     lock.unlock();
-    if (closes && now.state == SandboxPhase::kEnded) End(/*keeps_changes=*/true);
+    if (closes && now->state == SandboxPhase::kEnded) End(/*keeps_changes=*/true);
     if (closes) executor_.reset();
-  } else if (now.state == SandboxPhase::kRunning && now.pauses_at_timeout) {
+  } else if (now->state == SandboxPhase::kRunning && now->pauses_at_timeout) {
     BecomePaused(0);
   } else {
-    End(/*keeps_changes=*/now.state != SandboxPhase::kEnded);
+    End(/*keeps_changes=*/now->state != SandboxPhase::kEnded);
   }
   is_expiring_ = false;
 }

@@ -56,11 +56,11 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
       : folder_(std::move(folder)),
         name_(NameOfSandbox(record.id)),
         origin_(origin),
-        record_(std::move(record)) {}
+        record_(std::make_shared<const SandboxRecord>(std::move(record))) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const SandboxTemplate* origin() const { return origin_; }
-  [[nodiscard]] SandboxRecord record() const;
+  [[nodiscard]] std::shared_ptr<const SandboxRecord> record() const;  // As it is at this moment.
   [[nodiscard]] SandboxPhase state() const;
   [[nodiscard]] bool has_copy() const;
   [[nodiscard]] bool is_removed() const { return is_removed_; }
@@ -92,7 +92,7 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
   friend class SandboxUse;
 
   // The caller of these holds `lifecycle_`.
-  void ChangeState(SandboxPhase state, int64_t expires);
+  void ChangeState(SandboxPhase state, int64_t expires, std::optional<int64_t> timeout = {});
   void EndUses();
   void OpenExecutor();
   void BecomePaused(int64_t expires);
@@ -109,7 +109,7 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
 
   mutable std::mutex mutex_;  // For the rest, and never held for long.
   std::condition_variable use_ended_;
-  SandboxRecord record_;
+  std::shared_ptr<const SandboxRecord> record_;
   std::vector<SandboxUse*> uses_;
   uint32_t last_pid_ = 1000;
   bool may_have_changed_ = true;

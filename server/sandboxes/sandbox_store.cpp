@@ -99,8 +99,8 @@ std::shared_ptr<RemoteSandbox> SandboxStore::Named(const std::string& name) cons
 std::shared_ptr<RemoteSandbox> SandboxStore::WithId(const std::string& id) const {
   std::shared_ptr<RemoteSandbox> sandbox = Named(NameOfSandbox(id));
   if (!sandbox) return nullptr;
-  const SandboxRecord record = sandbox->record();
-  return record.state != SandboxPhase::kEnded && IsSameSecret(id, record.id) ? sandbox : nullptr;
+  const auto record = sandbox->record();
+  return record->state != SandboxPhase::kEnded && IsSameSecret(id, record->id) ? sandbox : nullptr;
 }
 
 std::vector<std::shared_ptr<RemoteSandbox>> SandboxStore::All() const {
@@ -135,7 +135,7 @@ void SandboxStore::CheckDiskOf(const std::string& owner, uint64_t bytes) const {
 
 void SandboxStore::CheckRoomFor(const RemoteSandbox& sandbox, uint64_t bytes) const {
   CheckNotDraining();
-  CheckDiskOf(sandbox.record().owner, bytes);
+  CheckDiskOf(sandbox.record()->owner, bytes);
   if (!sandbox.last_disk_usage().is_whole)
     Fail(413,
          "the sandbox's use of disk cannot be measured, since a folder is closed to its owner or lies over "
@@ -163,7 +163,7 @@ void SandboxStore::MeasureDisks() {
   for (const std::shared_ptr<RemoteSandbox>& sandbox : All()) {
     const SandboxDisk before = sandbox->last_disk_usage();
     const SandboxDisk now = sandbox->MeasureDisk();
-    SandboxDisk& total = by_owner[sandbox->record().owner];
+    SandboxDisk& total = by_owner[sandbox->record()->owner];
     total.files += now.files;
     total.journal += now.journal;
     if (now.files > before.files || now.journal > before.journal) grown.push_back(sandbox);
@@ -175,7 +175,7 @@ void SandboxStore::MeasureDisks() {
     disk_by_owner_ = by_owner;
   }
   for (const std::shared_ptr<RemoteSandbox>& sandbox : grown) {
-    const SandboxDisk& total = by_owner[sandbox->record().owner];
+    const SandboxDisk& total = by_owner[sandbox->record()->owner];
     if (std::max(total.files, total.journal) > options_.max_disk) sandbox->StopProcesses();
   }
 }
@@ -186,7 +186,7 @@ void SandboxStore::Drain(Clock::time_point deadline) {
     std::this_thread::sleep_for(Milliseconds(20));
   for (const std::shared_ptr<RemoteSandbox>& sandbox : All())
     LogIfFailed("pause a sandbox",
-                pool_.Post([sandbox] { sandbox->Pause(ExpiryOfInterrupted(sandbox->record())); }));
+                pool_.Post([sandbox] { sandbox->Pause(ExpiryOfInterrupted(*sandbox->record())); }));
   pool_.Drain();
 }
 
