@@ -104,10 +104,12 @@ std::optional<Refusal> ExecutorParts::AuthorizeExecution(Action& action, Executi
     const Status watched = rules->watches_reads() ? rules->Watch(FileViewOf(execution.layout())) : Ok();
     return watched.ok() ? std::nullopt : std::optional(CannotPlanJail(watched.error()));
   };
+  std::optional<Stamp> log;
+  if (options.policy.audit.log) log.emplace(*options.policy.audit.log, Notice::kReplacement);
   if (auto refusal = authorizer.Authorize(action)) return refusal;
 
   // The entry that was just written may have rotated the log, and the new file must be protected too.
-  if (!options.policy.audit.log || execution.layout().IsCurrent()) return std::nullopt;
+  if (!log || log->IsCurrent() || execution.layout().IsCurrent()) return std::nullopt;
   const std::optional<Refusal> refusal = execution.Prepare();
   return refusal ? std::optional(authorizer.Refuse(action, *refusal)) : std::nullopt;
 }
