@@ -23,6 +23,7 @@ struct ApplyRequest {
   std::vector<std::string> protected_on_host;
   ProtectedNames protected_names;
   std::string git;  // The host's program, or "" if there is none.
+  BeforeHostChange before_change;
 };
 
 // `copies` are locked, and sorted by destination.

@@ -10,6 +10,7 @@
 
 #include "api/changes.h"
 #include "api/schema.h"
+#include "base/result.h"
 
 namespace shell_execute::copies {
 
@@ -111,5 +112,8 @@ struct Applied {
 
 // Whether `apply` must leave a host path alone, which the copy has as a link or not.
 using ProtectedNames = std::function<bool(const std::string& path, bool is_link)>;
+
+// Called, as the copy's user, before `apply` changes a host path. If it fails, that path stays as it is.
+using BeforeHostChange = std::function<Status(const std::string& path)>;
 
 }  // namespace shell_execute::copies

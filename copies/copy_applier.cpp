@@ -55,7 +55,7 @@ CopyApplier::CopyApplier(Copy& copy, const ApplyRequest& request, Applied& outco
       request_(request),
       outcome_(outcome),
       scope_(copy, request.selection.paths),
-      host_(copy, request.protected_on_host) {}
+      host_(copy, request.protected_on_host, request.before_change) {}
 
 void CopyApplier::Skip(const std::string& path, std::string reason, std::string message) {
   outcome_.skipped.push_back({copy_.InJail(path), std::move(reason), std::move(message)});
@@ -201,6 +201,8 @@ Status CopyApplier::WriteFiles() {
 }
 
 void CopyApplier::ChangeOne(const std::string& path, const std::string& why_held) {
+  if (const Status announced = host_.AnnounceChange(path); !announced.ok())
+    return SkipFile(path, "failed", "the host's file cannot be kept for undo: " + announced.error().message);
   const bool writes = journal_.entries.at(path).has_content();
   const UniqueFd aside_folder = writes ? UniqueFd() : host_.Folder(AsideFolderOf(journal_, path));
   const bool adds = !copy_.OriginalAt(path).has_content();

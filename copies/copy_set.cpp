@@ -170,11 +170,12 @@ Result<bool> CopySet::HasChanges() {
 }
 
 Result<Applied> CopySet::Apply(const Selection& selection, const std::vector<std::string>& protected_on_host,
-                               const ProtectedNames& protected_names, const std::string& git) {
+                               const ProtectedNames& protected_names, const std::string& git,
+                               const BeforeHostChange& before_change) {
   const std::lock_guard lock(mutex_);
   HeldCopies held;
   RETURN_IF_ERROR(held.Hold(copies_));
-  ApplyRequest request{selection, protected_on_host, protected_names, git};
+  ApplyRequest request{selection, protected_on_host, protected_names, git, before_change};
   ASSIGN_OR_RETURN(request.selection.paths, CheckChoice(selection.paths, copies_, held, selection.reviewed));
   request.protected_on_host.push_back(folder_);
   return ApplyCopies(held.all(), request);

@@ -70,7 +70,8 @@ class CopySet {
   Result<bool> HasChanges();
   // `git` is the path of the host's git. Without it, commits are skipped.
   Result<Applied> Apply(const Selection& selection, const std::vector<std::string>& protected_on_host,
-                        const ProtectedNames& protected_names = {}, const std::string& git = "");
+                        const ProtectedNames& protected_names = {}, const std::string& git = "",
+                        const BeforeHostChange& before_change = {});
   Status Discard(const std::optional<std::vector<std::string>>& paths);
 
  private:

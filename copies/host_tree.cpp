@@ -12,7 +12,9 @@
 
 namespace shell_execute::copies {
 
-HostTree::HostTree(const Copy& copy, const std::vector<std::string>& protected_on_host) : copy_(copy) {
+HostTree::HostTree(const Copy& copy, const std::vector<std::string>& protected_on_host,
+                   BeforeHostChange before_change)
+    : copy_(copy), before_change_(std::move(before_change)) {
   for (const std::string& path : protected_on_host) protected_.push_back(LowerCase(path));
 }
 
@@ -27,6 +29,10 @@ Status HostTree::Open() {
   return errno == ELOOP
              ? Error{"cannot apply to " + Quoted(source) + ": a symbolic link has taken its place", ELOOP}
              : SystemError("cannot apply to " + Quoted(source), errno);
+}
+
+Status HostTree::AnnounceChange(std::string_view path) const {
+  return before_change_ ? before_change_(copy_.OnHost(path)) : Ok();
 }
 
 UniqueFd HostTree::Folder(std::string_view path) const {
@@ -44,6 +50,10 @@ UniqueFd HostTree::MakeFolder(std::string_view path) {
     const bool is_in_copy = ::fstat(OpenFolder(copy_.tree(), missing.back()).get(), &inside) == 0;
     const mode_t mode = is_in_copy ? inside.st_mode : copy_.OriginalAt(missing.back()).mode;
     const std::string name(BaseName(missing.back()));
+    if (const Status announced = AnnounceChange(missing.back()); !announced.ok()) {
+      errno = announced.error().number != 0 ? announced.error().number : EIO;
+      return {};
+    }
     if (::mkdirat(folder.get(), name.c_str(), (mode & 0775) | S_IRWXU) == 0) {
       made_.emplace_back(missing.back());
     } else if (errno != EEXIST) {
@@ -55,6 +65,7 @@ UniqueFd HostTree::MakeFolder(std::string_view path) {
 }
 
 bool HostTree::RemoveFolder(const std::string& path) const {
+  if (!AnnounceChange(path).ok()) return false;
   const UniqueFd parent = Folder(FolderOf(path));
   const std::string name(BaseName(path));
   return (parent.valid() && ::unlinkat(parent.get(), name.c_str(), AT_REMOVEDIR) == 0) || errno == ENOENT;

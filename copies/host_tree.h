@@ -13,10 +13,14 @@ namespace shell_execute::copies {
 // link is followed. A folder that cannot be had is an invalid descriptor, with errno set.
 class HostTree {
  public:
-  HostTree(const Copy& copy, const std::vector<std::string>& protected_on_host);
+  HostTree(const Copy& copy, const std::vector<std::string>& protected_on_host,
+           BeforeHostChange before_change);
 
   Status Open();
   [[nodiscard]] int top() const { return top_.get(); }
+
+  // MakeFolder and RemoveFolder do this themselves.
+  Status AnnounceChange(std::string_view path) const;
 
   [[nodiscard]] UniqueFd Folder(std::string_view path) const;
   // Like `mkdir -p`, with the modes that the folders have in the copy.
@@ -32,6 +36,7 @@ class HostTree {
 
  private:
   const Copy& copy_;
+  const BeforeHostChange before_change_;
   std::vector<std::string> protected_;  // In lower case, since the host's file system may ignore case.
   UniqueFd top_;
   std::vector<std::string> made_;

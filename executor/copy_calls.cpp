@@ -9,6 +9,8 @@
 #include "executor/parts.h"
 #include "executor/protect/host_record.h"
 #include "executor/protect/protected_paths.h"
+#include "journal/host_entry.h"
+#include "journal/location.h"
 
 namespace shell_execute {
 
@@ -43,15 +45,35 @@ Status AuthorizeCopyAction(Authorizer& authorizer, Action& action) {
   return Error{"nothing was changed: " + refusal->message, is_plain_no ? ECANCELED : 0};
 }
 
-Result<copies::Applied> ApplyUnprotected(ExecutorParts& parts, const copies::Selection& chosen) {
+// Null if undo is off. The entry is in the history of the real folder and in the user's own store, since it
+// must outlast the copy. It has no owner, so that a model cannot take back what a person has applied.
+Result<std::unique_ptr<journal::HostEntry>> BeginApplyEntry(const Policy& policy, const JournalPlace& place,
+                                                            const AuditEntry& apply) {
+  const std::string store = policy.undo.enabled ? journal::FindStore(policy.host_env) : "";
+  if (store.empty() || place.trees.empty()) return std::unique_ptr<journal::HostEntry>();
+  return journal::HostEntry::Begin(store, {policy.undo.keep, policy.undo.max_size},
+                                   {.id = apply.id,
+                                    .command = apply.command,
+                                    .cwd = apply.cwd,
+                                    .workspace = place.workspace,
+                                    .trees = place.trees,
+                                    .uid = place.identity.host_uid,
+                                    .gid = place.identity.host_gid});
+}
+
+Result<copies::Applied> ApplyUnprotected(ExecutorParts& parts, const copies::Selection& chosen,
+                                         const AuditEntry& apply) {
   ASSIGN_OR_RETURN(const Layout layout, parts.sandboxes.LookWithoutCopies());
   ProtectedPaths paths(layout, parts.options.policy);
-  ASSIGN_OR_RETURN(
-      copies::Applied applied,
-      parts.sandboxes.copies().Apply(
-          chosen, layout.protected_on_host,
-          [&](const std::string& path, bool is_link) { return paths.IsKeptFromCopies(path, is_link); },
-          parts.sandboxes.finder().Find("git", /*avoid_shims=*/true).value_or("")));
+  ASSIGN_OR_RETURN(const auto entry, BeginApplyEntry(parts.options.policy, layout.journal, apply));
+  Result<copies::Applied> outcome = parts.sandboxes.copies().Apply(
+      chosen, layout.protected_on_host,
+      [&](const std::string& path, bool is_link) { return paths.IsKeptFromCopies(path, is_link); },
+      parts.sandboxes.finder().Find("git", /*avoid_shims=*/true).value_or(""),
+      [&](const std::string& path) { return entry ? entry->KeepOldState(path) : Ok(); });
+  // If this fails, the next reader of the history finishes the entry.
+  if (entry) LogIfFailed("end the journal's entry", entry->Finish());
+  ASSIGN_OR_RETURN(copies::Applied applied, std::move(outcome));
   // Commands made all the commits of a new repository, so the protected files in them are not the host's.
   std::set<std::string> noted;
   for (const copies::AppliedRef& ref : applied.refs) {
@@ -81,7 +103,7 @@ Result<copies::Applied> Executor::Apply(const copies::Selection& selection, cons
   RETURN_IF_ERROR(AuthorizeCopyAction(parts_->authorizer, action));
 
   const Clock::time_point start = Clock::now();
-  Result<copies::Applied> applied = ApplyUnprotected(*parts_, chosen);
+  Result<copies::Applied> applied = ApplyUnprotected(*parts_, chosen, action.entry);
   if (applied.ok()) action.entry.changes = applied->changes;
   const bool is_whole = applied.ok() && applied->skipped.empty();
   const Status logged =

@@ -60,10 +60,10 @@ Status EndEntry(const std::string& store, EntryFile& entry, std::optional<Millis
   ::unlinkat(folder.get(), kLogFile, 0);
   for (const uint64_t content : net.unneeded_content)
     ::unlinkat(folder.get(), std::to_string(content).c_str(), 0);
-  // Sparse files take less than their sizes, and the writer reserved what they take. An undo reserves
-  // nothing.
+  // Sparse files take less than their sizes, and the writer reserved what they take. A HostEntry
+  // reserves nothing.
   const uint64_t content =
-      header.undoes.empty() ? std::min(entry.quota().bytes, net.content_bytes) : net.content_bytes;
+      entry.quota().bytes != 0 ? std::min(entry.quota().bytes, net.content_bytes) : net.content_bytes;
   const uint64_t size = content + 2 * bytes.size() + kBlockSize;
   SettleQuota(store, entry, {size, keep ? EpochMilliseconds() + keep->count() : entry.quota().expires_ms});
   return Ok();

@@ -12,7 +12,7 @@ struct UndoNotes {
   std::vector<std::string> partly_undone;
 };
 
-// The OpenEntry of journal/store.h, with what only undo needs.
+// The OpenEntry of journal/store.h, with what only a HostEntry needs.
 class EntryWriter final : public OpenEntry {
  public:
   static Result<std::unique_ptr<EntryWriter>> Begin(const std::string& store, const StoreLimits& limits,

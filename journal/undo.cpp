@@ -8,7 +8,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "copies/acting_user.h"
-#include "journal/entry_writer.h"
+#include "journal/host_entry.h"
 #include "journal/restore.h"
 
 namespace shell_execute::journal {
@@ -112,22 +112,13 @@ Result<UndoResult> UndoInTurn(const WorkspaceHistory& history, const StoreLimits
   RETURN_IF_ERROR(TakeTreesAndUser(scope.targets, header));
 
   const copies::User user{header.uid, header.gid};
-  Trees trees(header.trees);
-  ASSIGN_OR_RETURN(const std::unique_ptr<EntryWriter> entry,
-                   EntryWriter::Begin(history.store(), limits, header));
-  RETURN_IF_ERROR(entry->Start());
-  std::unique_ptr<LogWriter> log;
-  RETURN_IF_ERROR(copies::RunAs(user, [&]() -> Status {
-    ASSIGN_OR_RETURN(log, LogWriter::Open(UniqueFd(::fcntl(entry->folder(), F_DUPFD_CLOEXEC, 0)),
-                                          trees.Duplicate(), [](uint64_t bytes) { return bytes; }));
-    return Ok();
-  }));
+  ASSIGN_OR_RETURN(const std::unique_ptr<HostEntry> entry, HostEntry::Begin(history.store(), limits, header));
 
   UndoNotes notes;
   for (const UndoTarget& target : scope.targets) {
     TargetPlan plan;
-    RETURN_IF_ERROR(plan.Make(target, header.trees, trees, scope.versions));
-    ASSIGN_OR_RETURN(const std::vector<VersionAlias> restored, Restore(*plan, *log, user, veto));
+    RETURN_IF_ERROR(plan.Make(target, header.trees, entry->trees(), scope.versions));
+    ASSIGN_OR_RETURN(const std::vector<VersionAlias> restored, Restore(*plan, entry->log(), user, veto));
     scope.versions.Add(restored);
     notes.restored.insert(notes.restored.end(), restored.begin(), restored.end());
 
@@ -139,7 +130,6 @@ Result<UndoResult> UndoInTurn(const WorkspaceHistory& history, const StoreLimits
       notes.undone.push_back(target.header.id);
     if (!skipped.empty() && did_something) notes.partly_undone.push_back(target.header.id);
   }
-  log.reset();
   ASSIGN_OR_RETURN(result.changes, entry->Finish(notes));
   return result;
 }

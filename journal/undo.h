@@ -14,7 +14,7 @@ namespace shell_execute::journal {
 
 // `header` is for the undo's own entry. Its `undoes` are the whole ids to take back, newest first; its trees
 // and user are taken from those. An earlier undo of them that was killed is taken back first, so that this
-// one can be undone as a whole. An undo is never refused for `max_size`; the next command makes room.
+// one can be undone as a whole.
 Result<UndoResult> Undo(const std::string& store, const StoreLimits& limits, EntryHeader header,
                         const UndoVeto& veto = {});
 
