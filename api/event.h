@@ -98,6 +98,7 @@ struct AuditEntry {
   std::string policy;
   std::string workspace;  // Only if it is not `cwd`.
   std::vector<AuditedBind> binds;
+  std::vector<std::string> copies;  // The workspace and the binds' destinations that are private copies.
 
   static constexpr TypeName kType{"AuditEntry", "The audit entry that ends a call."};
 
@@ -132,6 +133,7 @@ struct AuditEntry {
     if (is_stored) {
       field.IfSet("workspace", workspace);
       field.IfSet("binds", binds);
+      field.IfSet("copies", copies);
       field.IfSet("parent", parent);
       field.IfSet("method", method);
       field.IfSet("url", url);

@@ -36,6 +36,7 @@ AuditEntry CutToFit(AuditEntry entry) {
   std::erase_if(entry.programs,
                 [&](const std::string& name) { return (bytes += name.size() + 1) > kCutProgramsBytes; });
   entry.binds.clear();
+  entry.copies.clear();
   return entry;
 }
 

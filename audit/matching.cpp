@@ -54,17 +54,35 @@ bool IsInReach(const Record& record, const PathList& wanted) {
   });
 }
 
+// A direct bind may lie within a copy, so the innermost place decides.
+bool IsInCopy(const std::string& path, const Record& record) {
+  const auto depth_of = [&](const std::string& place) {
+    const std::string logged = AsLogged("/", place);
+    return IsWithin(path, logged) ? logged.size() : 0;
+  };
+  size_t depth = 0;
+  for (const std::string& copy : record.copies) depth = std::max(depth, depth_of(copy));
+  return depth > 0 && std::ranges::none_of(record.binds, [&](const AuditedBind& bind) {
+           return depth_of(bind.destination) > depth;
+         });
+}
+
 // A git folder is listed without its files, and so is a folder that was moved. A move always deletes a path,
 // so without a deletion an added folder is a new one, whose files are listed.
-Relevance MatchChanges(const Changes& changes, const PathList& wanted) {
+Relevance MatchChanges(const Record& record, const PathList& wanted) {
+  const Changes& changes = *record.changes;
+  const bool is_apply = record.programs.empty() && record.command.starts_with("apply(");
   Relevance best = Relevance::kNone;
   const std::pair<const PathList*, Relevance> lists[] = {{&changes.added, Relevance::kAdded},
                                                          {&changes.changed, Relevance::kChanged},
                                                          {&changes.deleted, Relevance::kDeleted}};
   for (const auto& [paths, kind] : lists) {
     for (const std::string& path : *paths) {
-      if (IsWithinAny(path, wanted))
-        best = best <= Relevance::kPerhaps || best == kind ? kind : Relevance::kChanged;
+      if (IsWithinAny(path, wanted) && !is_apply && IsInCopy(path, record)) {
+        best = std::max(best, Relevance::kInCopy);
+      } else if (IsWithinAny(path, wanted)) {
+        best = best <= Relevance::kInCopy || best == kind ? kind : Relevance::kChanged;
+      }
       const bool may_sum_up =
           kind != Relevance::kAdded || !changes.deleted.empty() || BaseName(path) == ".git";
       if (may_sum_up && HoldsAnyOf(path, wanted)) best = std::max(best, Relevance::kPerhaps);
@@ -93,8 +111,8 @@ Relevance MatchCall(const Record& record, std::string_view name, const PathList&
 }  // namespace
 
 std::string_view NameOf(Relevance match) {
-  constexpr std::string_view kNames[] = {"-",       "-",       "perhaps", "named",
-                                         "started", "changed", "added",   "deleted"};
+  constexpr std::string_view kNames[] = {"-",       "-",       "perhaps", "named",  "started",
+                                         "in-copy", "changed", "added",   "deleted"};
   return kNames[static_cast<size_t>(match)];
 }
 
@@ -129,7 +147,7 @@ Relevance FileQuery::MatchOf(const Record& record) const {
   for (const std::string& path : absolute_) AddNamesInJail(path, record, wanted);
   if (!in_any_workspace_.empty()) wanted.push_back(AsLogged(WorkspaceOfEntry(record), in_any_workspace_));
 
-  Relevance best = record.changes ? MatchChanges(*record.changes, wanted) : Relevance::kNone;
+  Relevance best = record.changes ? MatchChanges(record, wanted) : Relevance::kNone;
   if (record.changes && record.changes->truncated && IsInReach(record, wanted))
     best = std::max(best, Relevance::kPerhaps);
 

@@ -17,6 +17,7 @@ enum class Relevance {
   kPerhaps,     // A list is cut short, or has a folder that the file may have been in.
   kNamed,       // The command line names the program, or the call names the file.
   kStarted,
+  kInCopy,  // It changed a private copy of the file, and not the file.
   kChanged,
   kAdded,
   kDeleted,

@@ -1,10 +1,9 @@
 #include "audit/otlp.h"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 
 #include "audit/matching.h"
+#include "base/host_name.h"
 #include "base/json_writer.h"
 #include "base/url.h"
 #include "base/utf8.h"
@@ -85,6 +84,7 @@ void WriteOriginAttributes(const Record& record, AttributeWriter& attributes) {
   binds.reserve(record.binds.size());
   for (const AuditedBind& bind : record.binds) binds.push_back(bind.source + ":" + bind.destination);
   attributes.Texts("shell_execute.binds", binds);
+  attributes.Texts("shell_execute.copies", record.copies);
 }
 
 void WriteDecisionAttributes(const Record& record, AttributeWriter& attributes) {
@@ -154,12 +154,10 @@ void WriteLogRecord(const Record& record, const std::string& hash, JsonWriter& j
 }
 
 void BeginExportRequest(JsonWriter& json) {
-  utsname host{};
-  ::uname(&host);
   json.BeginObject().Key("resourceLogs").BeginArray().BeginObject().Key("resource").BeginObject();
   AttributeWriter resource(json.Key("attributes").BeginArray());
   resource.Text("service.name", "shell-execute");
-  resource.Text("host.name", host.nodename);
+  resource.Text("host.name", NameOfThisHost());
   json.EndArray().EndObject().Key("scopeLogs").BeginArray().BeginObject().Key("scope").BeginObject();
   json.Key("name").String("shell-execute.audit").Key("version").String(Version()).EndObject();
   json.Key("logRecords").BeginArray();

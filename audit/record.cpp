@@ -60,6 +60,7 @@ class RecordBuilder {
   bool string(std::string& text) {
     if (depth_ == 2 && key_ == "programs") record_.programs.push_back(text);
     if (depth_ == 2 && key_ == "started") record_.started.push_back(text);
+    if (depth_ == 2 && key_ == "copies") record_.copies.push_back(text);
     if (InChanges(3, "added")) record_.changes->added.push_back(text);
     if (InChanges(3, "changed")) record_.changes->changed.push_back(text);
     if (InChanges(3, "deleted")) record_.changes->deleted.push_back(text);

@@ -52,6 +52,7 @@ struct Record {
   std::string policy;
   std::string workspace;
   std::vector<AuditedBind> binds;
+  std::vector<std::string> copies;
 
   // Whether the entry is about something that a running command did.
   [[nodiscard]] bool is_decision() const {

@@ -20,6 +20,7 @@
 
 #include <algorithm>
 
+#include "base/byte_order_mark.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -27,7 +28,6 @@ namespace shell_execute {
 namespace {
 
 constexpr size_t kMaxKeyParts = 8;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 size_t LineAt(std::string_view text, size_t offset) {
   return 1 + std::count(text.begin(), text.begin() + offset, '\n');
@@ -119,7 +119,7 @@ Error MistakeAt(std::string_view file, size_t line, std::string_view message) {
 }
 
 Result<DataValue> ParseToml(std::string_view text, std::string_view file) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = WithoutByteOrderMark(text);
   RETURN_IF_ERROR(CheckEncoding(text, file));
   RETURN_IF_ERROR(CheckOutsideStrings(text, file));
   toml::parse_result parsed = toml::parse(text);

@@ -1,13 +1,12 @@
 #include "executor/authorize/recorder.h"
 
-#include <sys/utsname.h>
-
 #include <set>
 
 #include "audit/cursor.h"
 #include "audit/mask.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/host_name.h"
 #include "base/log.h"
 #include "base/paths.h"
 
@@ -40,14 +39,14 @@ void MaskAndBoundPaths(AuditEntry& entry) {
 }
 
 AuditEntry OriginOfEntries(const ExecutorOptions& options, const std::string& workspace) {
-  utsname system{};
-  ::uname(&system);
-  AuditEntry origin{.host = system.nodename,
+  AuditEntry origin{.host = NameOfThisHost(),
                     .user = NameOfThisUser(),
                     .session = std::string(options.kept_folder ? BaseName(*options.kept_folder) : ""),
                     .policy = options.policy.name,
                     .workspace = workspace};
+  if (options.policy.workspace.copy) origin.copies.push_back(workspace);
   for (const Bind& bind : options.policy.binds) {
+    if (bind.copy) origin.copies.push_back(bind.destination);
     const Result<std::string> source = RealPath(bind.source);
     origin.binds.push_back({source.ok() ? *source : bind.source, bind.destination});
   }
@@ -108,6 +107,7 @@ Status Recorder::Record(AuditEntry& entry) {
   entry.policy = origin_.policy;
   entry.workspace = origin_.workspace != entry.cwd ? origin_.workspace : "";
   entry.binds = origin_.binds;
+  entry.copies = origin_.copies;
   MaskAndBoundPaths(entry);
   Status written = Open();
   if (written.ok() && rules_.log) written = file_->Append(entry, collector_id_);

@@ -5,6 +5,7 @@
 #include <climits>
 #include <utility>
 
+#include "base/byte_order_mark.h"
 #include "base/files.h"
 #include "base/path_walk.h"
 #include "base/paths.h"
@@ -15,10 +16,9 @@ namespace {
 
 class ConfigParser {
  public:
-  explicit ConfigParser(std::string_view text) : rest_(text) {}
+  explicit ConfigParser(std::string_view text) : rest_(WithoutByteOrderMark(text)) {}
 
   bool Parse(const GitSettingVisitor& visit) {
-    if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
     // Git cuts a name at a NUL, and its versions differ over the other control characters.
     for (size_t i = 0; i < rest_.size(); ++i) {
       const char c = rest_[i];

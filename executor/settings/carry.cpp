@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "audit/secret_shapes.h"
+#include "base/byte_order_mark.h"
 #include "base/files.h"
 #include "base/path_walk.h"
 #include "base/paths.h"
@@ -175,8 +176,7 @@ class ToolCarrier {
     if (request_.is_in_reach(path)) return Error{"commands can change that file"};
     ASSIGN_OR_RETURN(const std::string text, ReadUntrustedFile(walk.end, kLargestSettingsFile));
     if (Contains(text, '\0')) return Error{"it is not UTF-8 text"};
-    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-    return tool_.format->read(std::string_view(text).substr(text.starts_with(kByteOrderMark) ? 3 : 0));
+    return tool_.format->read(WithoutByteOrderMark(text));
   }
 
   // Removes from `value`, which is at `key`, all that is not to be carried. False if nothing is left.

@@ -1,5 +1,6 @@
 #include "server/access/keys.h"
 
+#include "base/byte_order_mark.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/sha256.h"
@@ -30,10 +31,9 @@ Result<std::string> ReadOrMakeKeyFile(const std::string& path, const char* prefi
   return ReadFile(path, kLargestKeyFile);
 }
 
-Result<std::vector<std::string>> KeysIn(std::string text, const std::string& source) {
+Result<std::vector<std::string>> KeysIn(std::string_view written, const std::string& source) {
   constexpr size_t kShortestKey = 16;
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  std::string text(WithoutByteOrderMark(written));
   std::ranges::replace_if(
       text, [](char each) { return each == '\n' || each == '\r'; }, ',');
   std::vector<std::string> keys;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include "audit/times.h"
+#include "base/byte_order_mark.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "server/console/routes.h"
@@ -162,7 +163,7 @@ std::string CsvCell(std::string_view text) {
 }
 
 constexpr const char* kCsvHeading =
-    "\xEF\xBB\xBFtime,outcome,host,user,session,folder,command,exit_code,reason,approval,programs,added,"
+    "time,outcome,host,user,session,folder,command,exit_code,reason,approval,programs,added,"
     "changed,deleted,url,id\r\n";
 
 std::string CsvRow(const FoundAttempt& found) {
@@ -195,7 +196,8 @@ void ExportAttempts(const SqlDatabase& index, HttpCall& call) {
   AttemptSearch search = SearchIn(call);
   call.SetHeader("Content-Disposition", "attachment; filename=audit." + format);
   call.BeginStream(format == "csv" ? "text/csv; charset=utf-8" : "application/jsonl");
-  std::string chunk = format == "csv" ? kCsvHeading : "";
+  // Excel needs the mark to read the file as UTF-8.
+  std::string chunk = format == "csv" ? std::string(kByteOrderMark) + kCsvHeading : "";
   // The search is let go while the client reads, since an open one keeps the index's own log from being
   // emptied.
   do {

@@ -1,9 +1,9 @@
 // The console's routes for its status, questions, places and policies.
 
-#include <sys/utsname.h>
 #include <set>
 #include <thread>
 #include "approvals/console_client.h"
+#include "base/host_name.h"
 #include "base/paths.h"
 #include "base/utf8.h"
 #include "base/version.h"
@@ -18,12 +18,6 @@ namespace shell_execute::server {
 namespace {
 
 constexpr const char* kAgentsSocket = "agents.sock";
-
-std::string NameOfThisHost() {
-  utsname system{};
-  ::uname(&system);
-  return system.nodename;
-}
 
 void StreamChanges(ChangeFeed& changes, HttpCall& call) {
   constexpr std::chrono::seconds kTimeBetweenComments{15};
@@ -59,7 +53,7 @@ void AddWhatIsKnownHere(ServerServices& services, Json& place) {
     const std::shared_ptr<RemoteSandbox> sandbox = services.sandboxes.Named(id);
     place["state"] = NameOf(sandbox ? sandbox->state() : SandboxPhase::kEnded);
     if (!sandbox) return;
-    place["template"] = sandbox->record().template_name;
+    place["template"] = sandbox->record()->template_name;
     place["hasCopy"] = sandbox->has_copy();
   }
 }
@@ -93,7 +87,7 @@ Json ListPlaces(ServerServices& services) {
     add(id, std::move(place));
   };
   for (const auto& sandbox : services.sandboxes.All())
-    add_unused(sandbox->name(), sandbox->name(), kSandboxHome, sandbox->record().started);
+    add_unused(sandbox->name(), sandbox->name(), kSandboxHome, sandbox->record()->started);
   // The work of a run on a copy is kept in a session that its entries do not name.
   for (const SessionFolder& folder : SessionFolder::All(services.env)) {
     const std::optional<struct stat> status = StatOf(folder.path());

@@ -59,6 +59,7 @@ void WriteEntryMembers(const audit::Record& record, JsonWriter& json) {
   field.IfSet("policy", record.policy);
   field.IfSet("workspace", record.workspace);
   field.IfSet("binds", record.binds);
+  field.IfSet("copies", record.copies);
   field.IfSet("parent", record.parent);
   field.IfSet("method", record.method);
   field.IfSet("url", record.url);

@@ -61,6 +61,7 @@ void ApplyAttribute(OtlpAttribute& attribute, Record& record, std::string& uid) 
   if (name == "duration_ms") record.duration_ms = NumberIn<double>(value);
   if (name == "programs") record.programs.swap(attribute.values);
   if (name == "started") record.started.swap(attribute.values);
+  if (name == "copies") record.copies.swap(attribute.values);
   if (name == "changes.added") record.changes->added.swap(attribute.values);
   if (name == "changes.changed") record.changes->changed.swap(attribute.values);
   if (name == "changes.deleted") record.changes->deleted.swap(attribute.values);

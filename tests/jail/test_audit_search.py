@@ -27,6 +27,11 @@ def commands(host, *arguments, **options):
     return [entry["command"] for entry in ends(host, *arguments, **options)]
 
 
+def matches(host, path):
+    header, *rows = call(host, "audit", "show", "--file", path).stdout.splitlines()
+    return [row[header.index("MATCH") :].split()[0] for row in rows]
+
+
 def test_a_program_that_the_line_does_not_name_is_found_with_its_change(host):
     host.write("index.js", "old\n")
     host.write("deploy.py", DEPLOY)
@@ -43,8 +48,7 @@ def test_a_program_that_the_line_does_not_name_is_found_with_its_change(host):
     for path in ("index.js", ".", host.workspace / "index.js"):
         assert ends(host, "--file", path) == [end]
     assert ends(host, "--file", "deploy.py") == []
-    header, row = call(host, "audit", "show", "--file", "index.js").stdout.splitlines()
-    assert row[header.index("MATCH") :].split() == ["changed", "python3", "deploy.py"]
+    assert matches(host, "index.js") == ["changed"] and "copies" not in end
 
 
 def test_a_bind_is_found_by_its_path_on_the_host(host):
@@ -104,10 +108,24 @@ def test_a_session_its_apply_and_an_undo_are_found(host):
     assert in_copy["session"] == "work"
     a, b, c = (f"{host.workspace}/{name}" for name in "abc")
     assert applied["changes"] == {"added": [c], "changed": [a], "deleted": [b]}
+    assert matches(host, "a") == ["in-copy", "changed"]
 
     host.output("touch d")
     assert call(host, "undo", "--yes").returncode == 0
     assert [command[:5] for command in commands(host, "--file", "d")] == ["touch", "undo("]
+
+
+def test_a_direct_bind_within_a_copy_is_changed_for_real(host):
+    host.sh("mkdir data")
+    bind = f'[[bind]]\nsource = "{host.outside}"\ndestination = "{host.workspace}/data"\nmode = "direct"\n'
+    (host.top / "bind.toml").write_text(bind)
+    # A session keeps its copy of the workspace, and takes a later bind as the policy has it.
+    for flags, line in [(["--copy"], b"true\n"), (["--policy", host.top / "bind.toml"], b"touch a data/b\n")]:
+        ran = host.finish(host.start("shell", "--yes", "--session", "s", *flags), line)
+        assert ran.returncode == 0, ran.stderr
+    assert (host.outside / "b").exists() and not host.has("a")
+    assert ends(host)[0]["copies"] == [str(host.workspace)]
+    assert (matches(host, "a"), matches(host, host.outside / "b")) == (["in-copy"], ["added"])
 
 
 def test_what_a_background_job_changes_between_calls_has_an_entry_of_its_own(host):
