@@ -9,8 +9,8 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "executor/diagnose/complaint.h"
-#include "executor/plan/ssh_config.h"
 #include "executor/plan/ssh_view.h"
+#include "executor/settings/ssh_config.h"
 #include "rules/url_list.h"
 
 namespace shell_execute {
@@ -143,7 +143,7 @@ class NetworkExplainer {
       return Unlisted(*url);
     }
     const std::string port = HostPortIn(server ? std::to_string(server->port) : std::string(line_));
-    if (port.empty()) return "";
+    if (port.empty()) return server ? "" : RefusedAtUnknownPort();
     if (!server) server = NamedUrl();
     if (!server || std::to_string(server->port) != port) server = *ParseTcpAddress("localhost:" + port);
     if (IsListed(*server)) return "";
@@ -151,6 +151,19 @@ class NetworkExplainer {
            "server in "
            "the same command, or " +
            Grants(*server);
+  }
+
+  // Python, for one, says only "[Errno 111] Connection refused".
+  [[nodiscard]] std::string RefusedAtUnknownPort() const {
+    if (!line_.ends_with("[Errno 111] Connection refused") &&
+        !line_.ends_with("[Errno 111] Connection refused>"))
+      return "";
+    const std::optional<Url> url = NamedUrl();
+    if (url &&
+        (!IsLoopbackHost(url->host) || IsListed(*url) || HostPortIn(std::to_string(url->port)).empty()))
+      return "";
+    return "the jail has a loopback network of its own, so if that server runs on the host, " +
+           (url ? Grants(*url) : "add its localhost:PORT to allowed_tcp in the policy");
   }
 
   [[nodiscard]] std::string Unlisted(const Url& server) const {

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "executor/plan/ssh_config.h"
+#include "executor/settings/ssh_config.h"
 #include "jail/tool_client.h"
 #include "rules/rule_engine.h"
 

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *_target.cpp)
-set(parsers allowlist audit executor-git gateway-parts mcp server-formats)
+set(parsers allowlist audit executor-git executor-settings gateway-parts mcp server-formats)
 
 if(SHELL_EXECUTE_FUZZ)
   add_executable(fuzz main.cpp ${sources} ../support/folders.cpp)

@@ -21,7 +21,7 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
       std::ofstream(environment.Get("FUZZ_CORPUS") + "/seed-" + std::to_string(i)) << target.seeds[i];
     return 0;
   }
-  std::fputs("Set FUZZ_TARGET to audit, bash, git, mcp, messages or url.\n", stderr);
+  std::fputs("Set FUZZ_TARGET to the name of a target, as scripts/fuzz does.\n", stderr);
   std::exit(2);
 }
 

@@ -22,12 +22,15 @@ Target BashTarget();
 Target GitTarget();
 Target McpTarget();
 Target MessagesTarget();
+Target PolicyTarget();
 Target ServerTarget();
+Target SettingsTarget();
+Target TerminalTarget();
 Target UrlTarget();
 
 inline std::vector<Target> AllTargets() {
-  return {AuditTarget(),    BashTarget(),   GitTarget(), McpTarget(),
-          MessagesTarget(), ServerTarget(), UrlTarget()};
+  return {AuditTarget(),  BashTarget(),   GitTarget(),      McpTarget(),      MessagesTarget(),
+          PolicyTarget(), ServerTarget(), SettingsTarget(), TerminalTarget(), UrlTarget()};
 }
 
 inline void Require(bool holds, const char* property) {

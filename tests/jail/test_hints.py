@@ -96,6 +96,15 @@ def test_a_server_on_the_host_is_named_only_if_there_is_one(host):
     assert host.hints(command) == ""
 
 
+def test_a_server_on_the_host_is_named_though_python_does_not_give_its_port(host):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://localhost:{server.getsockname()[1]}/"
+        host.write("get.py", f"import urllib.request; urllib.request.urlopen('{url}')")
+        assert f"--allow-url {url}" in host.hints(f"python3 get.py {url}", allow="python3")
+        assert "localhost:PORT to allowed_tcp" in host.hints("python3 get.py", allow="python3")
+    assert host.hints(f"python3 get.py {url}", allow="python3") == ""
+
+
 @pytest.mark.parametrize(
     "command",
     [

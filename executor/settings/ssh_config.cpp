@@ -1,4 +1,4 @@
-#include "executor/plan/ssh_config.h"
+#include "executor/settings/ssh_config.h"
 
 #include <fnmatch.h>
 #include <glob.h>
