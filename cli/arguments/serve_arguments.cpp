@@ -92,7 +92,8 @@ int ParseServe(ArgumentParser& parser) {
     argv.insert(argv.begin(), JoinPath(ParentOf(own.self), kServerProgram));
     ::execv(argv[0].c_str(), NullEnded(argv).data());
     return Fail(Error{SystemError("cannot start " + Quoted(argv[0])).message +
-                      "; in a clone, scripts/serve builds it"},
+                      "; a build from source lacks the server, so run scripts/serve in a clone, or install "
+                      "what scripts/package makes"},
                 kExitUnavailable);
   });
 }

@@ -14,6 +14,21 @@ FROM_PYTHON = "import shell_execute; print(shell_execute.Shell().run('echo $HOME
 ASK_THE_GATEWAY = r"""exec 3<>/dev/tcp/site.test/80
 printf 'GET /other HTTP/1.1\r\nHost: site.test\r\n\r\n' >&3; head -1 <&3"""
 
+# Prints the console's page, and then the status of making a sandbox. The program is $0.
+USE_THE_SERVER = r"""export SHELL_EXECUTE_API_KEY=e2b_0123456789abcdef
+coproc { exec "$0" serve --listen 127.0.0.1:0 2>&1; }
+trap "kill $COPROC_PID; wait" EXIT
+until [[ ${line-} =~ 127\.0\.0\.1:([0-9]+) ]]; do read -r line <&"${COPROC[0]}"; done
+port=${BASH_REMATCH[1]}
+ask() {
+  exec 3<>"/dev/tcp/127.0.0.1/$port"
+  printf '%s\r\n' "$1 HTTP/1.1" "Host: localhost" "X-API-Key: $SHELL_EXECUTE_API_KEY" "Connection: close" "" >&3
+  cat <&3
+}
+ask "GET /"
+ask "POST /sandboxes" | head -1
+"""
+
 
 # Each installs into `project` what belongs there, and gives the program's path.
 def install_tree(machine, project):
@@ -71,7 +86,7 @@ INSTALLERS = {
 }
 
 
-def assert_works(machine, project, program):
+def assert_works(machine, project, program, has_server=True):
     def call(*words, **options):
         return machine.call(program, *words, cwd=project, user=SOMEONE, **options)
 
@@ -85,5 +100,11 @@ def assert_works(machine, project, program):
     folder = machine.call("find", place, "-name", "shell-execute-launcher", "-printf", "%h")
     built = [path.name for path in (ROOT / "build").glob("shell-execute-*")]
     assert len(built) > 2
+    if has_server:
+        served = machine.call("bash", "-ec", USE_THE_SERVER, program, cwd=project, user=SOMEONE)
+        assert "<script" in served and "HTTP/1.1 201" in served
+    else:
+        built.remove("shell-execute-server")
+        assert "scripts/package" in machine.run(program, "serve", cwd=project, user=SOMEONE).stderr
     for name in built:
         assert "not found" not in machine.call("ldd", f"{folder}/{name}")

@@ -65,7 +65,8 @@ def test_compile_from_a_git_url(client):
             # The script that pip writes names its Python by the path that it has here.
             machine.sh(f"sed -i '1s|{machine.shared}|/srv|' venv/bin/shell-execute", cwd=project)
         machine.call("chown", "-R", f"{SOMEONE}:{SOMEONE}", project)
-        assert_works(machine, project, (check_npm if client == "npm" else check_wheel)(machine, project))
+        program = (check_npm if client == "npm" else check_wheel)(machine, project)
+        assert_works(machine, project, program, has_server=False)
 
 
 def test_compile_a_deb_in_a_minimal_root_as_the_action_does():
