@@ -76,9 +76,10 @@ Result<UrlPattern> UrlPattern::Parse(std::string_view text) {
     return pattern;
   }
   if (!HasText(text, "://")) {
-    if (const auto meant = ParsePatternUrl("https://" + std::string(text)); meant.ok()) {
-      return Error{"it has no scheme: write \"" + OriginOf(*meant) + meant->path + "\""};
-    }
+    Result<Url> meant = ParsePatternUrl("https://" + std::string(text));
+    // A server on this machine seldom has a certificate.
+    if (meant.ok() && IsLoopbackHost(meant->host)) meant = ParsePatternUrl("http://" + std::string(text));
+    if (meant.ok()) return Error{"it has no scheme: write \"" + OriginOf(*meant) + meant->path + "\""};
   }
   ASSIGN_OR_RETURN(pattern.url_, ParsePatternUrl(text));
   return pattern;

@@ -37,7 +37,8 @@ def page(*parts: str) -> str:
 
 def arguments_in(help_text: str) -> list[Row]:
     lists = "".join(re.findall(r"^(?:Arguments|Options):\n((?: .*\n)+)", help_text, re.M))
-    found = re.findall(r"^  (\S+(?: \S+)*)\s+(.*)", lists, re.M)
+    # A name that just fills its column is followed by only one space.
+    found = re.findall(r"^  (\S+(?: \S+)*?)(?:\s{2,}| (?=[A-Z][a-z]))(.*)", lists, re.M)
     return [
         (name.removesuffix(" REQUIRED"), meaning + " (required)" * name.endswith(" REQUIRED"))
         for name, meaning in found

@@ -80,7 +80,7 @@ Result<int> ShowSessionDiff(const SessionOptions& options) {
     Tell("the patch lacks " + omitted.path + ": " + omitted.message);
   }
   if (!diff.refs.empty())
-    Tell("the patch lacks " + CountOfRefs(diff.refs.size()) + ", which session apply brings home");
+    Tell("the patch lacks " + CountOfRefs(diff.refs.size()) + ", which only session apply can import");
   return Print(diff.patch);
 }
 

@@ -32,7 +32,7 @@ std::string AbsentProgramHint(const FinishedCommand& command, std::string_view p
   const std::string effect = IsLandlockOnly(command.policy) ? "cannot be run" : "does not exist in the jail";
   if (allowlist::IsHardExcluded(program)) {
     return Quoted(BaseName(program)) + " " + effect +
-           R"(; if a script needs it, set commands.children = "any" in the policy)";
+           R"(; if a script needs it, set commands.children = "any" in the policy, as the dev preset does)";
   }
   return Quoted(program) + " is not listed, so it " + effect + "; " + command.advice.AllowProgram(program);
 }

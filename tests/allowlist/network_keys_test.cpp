@@ -79,6 +79,7 @@ TEST_F(NetworkKeys, AMistakeNamesItsFixAndNoSecret) {
   const std::pair<std::string, std::string> mistakes[] = {
       {"allowed_urls = ['*',\n'example.com']",
        R"(2: "example.com" is not a URL pattern: it has no scheme: write "https://example.com/")"},
+      {"allowed_urls = ['localhost:8080']", R"(write "http://localhost:8080/")"},
       {"allowed_urls = ['https://me:hush@a.example/']", "add a credential"},
       {CredWith(bearer, "https://a.example/?key=hush"), "no query"},
       {CredWith(bearer, "*"), "every server"},
