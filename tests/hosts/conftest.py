@@ -1,5 +1,6 @@
 """The callers of tests/jail, and the same in the landlock tier."""
 
+import ctypes
 import runpy
 import shutil
 import sys
@@ -12,11 +13,16 @@ sys.path.append(str(JAIL))
 shared = runpy.run_path(str(JAIL / "conftest.py"))
 program, host = shared["program"], shared["host"]
 
+LANDLOCK_CREATE_RULESET = 444
+KERNELS_ABI = ctypes.CDLL(None).syscall(LANDLOCK_CREATE_RULESET, None, ctypes.c_size_t(0), 1)
+
 
 class Tier:
     """Runs a host's commands with --isolation landlock."""
 
     def __init__(self, host, abi=None):
+        if abi and abi > KERNELS_ABI > 0:
+            pytest.skip(f"a kernel of Landlock ABI {KERNELS_ABI} cannot act as a later one")
         self.host, self.abi = host, abi
         self.temporary = host.top / "tmp"
         host.sh("mkdir -m 777 ../tmp")
