@@ -77,6 +77,11 @@ def test_compile_a_deb_in_a_minimal_root_as_the_action_does():
             subprocess.run(
                 ["git", "archive", "--output", machine.shared / "source.tar", "HEAD"], cwd=ROOT, check=True
             )
+            # So that npm, which fetches the console's libraries, trusts the registry as it does here.
+            shutil.copy("/etc/ssl/certs/ca-certificates.crt", machine.shared / "trusted.pem")
+            trust = {"NODE_EXTRA_CA_CERTS": "/srv/trusted.pem"}
             build = "mkdir /source; cd /source; tar -xf /srv/source.tar; scripts/package deb"
-            machine.sh(f"{build}; dpkg --install build/packages/*.deb; rm -r /source", patience=3600)
+            machine.sh(
+                f"{build}; dpkg --install build/packages/*.deb; rm -r /source", env=trust, patience=3600
+            )
             assert_works(machine, machine.project("project"), "/usr/bin/shell-execute")
