@@ -215,7 +215,8 @@ class ToolCarrier {
   // Commands lack the host's variables, so this replaces ${NAME}, ${NAME:-default}, Maven's ${env.NAME} and
   // Bun's $NAME.
   std::string Expand(const std::string& text) {
-    static const re2::LazyRE2 kVariable = {R"((?s)(.*?)(\$\{(?:env\.)?(\w+)\??(?::?-([^}]*))?\}|\$(\w+)))"};
+    static const re2::LazyRE2 kVariable = {R"((?s)(.*?)(\$\{(?:env\.)?(\w+)\??(?::?-([^}]*))?\}|\$(\w+)))",
+                                           RE2::Latin1};
     if (!HasText(text, "$")) return text;
     std::string expanded;
     re2::StringPiece rest(text);

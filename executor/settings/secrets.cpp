@@ -37,21 +37,26 @@ void MaskRandomFolders(CleanText& clean) {
   }
 }
 
+// The patterns match bytes, since a password may be saved in another encoding than UTF-8.
 void RemoveLogins(CleanText& clean) {
   // SSH needs its user name, which is no secret. No other scheme of a registry ends in "h".
-  static const re2::LazyRE2 kSshPassword = {R"((ssh://[^/\s:@]*):[^/\s]*@)"};
-  static const re2::LazyRE2 kUserInfo = {R"(([^h]://)[^/\s]*@)"};
-  static const re2::LazyRE2 kQuery = {R"((://[^\s?]*)\?(?:[^\s,|]*))"};
+  static const re2::LazyRE2 kSshPassword = {R"((ssh://[^/\s:@]*):[^/\s]*@)", RE2::Latin1};
+  static const re2::LazyRE2 kUserInfo = {R"(([^h]://)[^/\s]*@)", RE2::Latin1};
+  static const re2::LazyRE2 kQuery = {R"((://[^\s?]*)\?(?:[^\s,|]*))", RE2::Latin1};
   // What is left of a password that has a slash or a space in it, or whose URL has no scheme.
   static const re2::LazyRE2 kStrayLogin = {
-      R"(:(?:[^/\d]|\d+[^/\d,|\s])[^@]*@|:\d*@|://[^@]*/[^@]*@[\w-]+\.\w|(?:^|[,|])[^/\s@,|]+@[a-zA-Z][\w-]*\.)"};
+      R"(:(?:[^/\d]|\d+[^/\d,|\s])[^@]*@|:\d*@|://[^@]*/[^@]*@[\w-]+\.\w|(?:^|[,|])[^/\s@,|]+@[a-zA-Z][\w-]*\.)",
+      RE2::Latin1};
+  // What is left of one whose end was taken for a query, or for another URL: a port that is no number.
+  static const re2::LazyRE2 kStartOfLogin = {R"(://[^/\s@\[:]*:\d*[^/\d,|\s])", RE2::Latin1};
   std::string& text = clean.text;
-  if (HasText(text, "@")) {
+  const bool may_have_login = HasText(text, "@");
+  if (may_have_login) {
     clean.had_login = RE2::GlobalReplace(&text, *kSshPassword, R"(\1@)") > 0;
     clean.had_login |= RE2::GlobalReplace(&text, *kUserInfo, R"(\1)") > 0;
   }
   if (HasText(text, "?")) clean.had_login |= RE2::GlobalReplace(&text, *kQuery, R"(\1)") > 0;
-  if (HasText(text, "@") && RE2::PartialMatch(text, *kStrayLogin))
+  if (may_have_login && (RE2::PartialMatch(text, *kStrayLogin) || RE2::PartialMatch(text, *kStartOfLogin)))
     text = "https://" + std::string(kWithheld) + ".invalid/";
 }
 

@@ -85,6 +85,9 @@ Target SettingsTarget() {
           "K-----BEGIN OPENSSH PRIVATE "
           "KEY-----\nb3BlbnNzaC1rZXktdjEAAAAAAAAAAAAAAAAAAAABAAAACQAAAAVzc2gtYQ==\n-",
           "U/a b?c#d@e:1,|",
+          "U\xe4",
+          "U/a?b",
+          "Ua://b",
       }};
 }
 
