@@ -33,14 +33,11 @@ Target PolicyTarget() {
       "policy",
       CheckPolicyFile,
       {
-          "Pextends = 'agent'\r\n[commands]\nallow = ['node', './bin/*', 'rn']\nblocked = "
-          "['a\\b']\n[limits]\nmemory = '4GiB'",
-          "P[[rule]]\nid = 'a'\neffect = 'forbid'\naction = 'http'\nafter = {action = 'read', path = "
-          "'a/**'}\n",
-          "Pallowed_urls = ['https://*.example.com/']\n[[cred]]\nurl = 'https://a.example.com/'\napi_key_env "
-          "= 'TOKEN'\n",
-          "Ppublish = [3000]\nallowed_tcp = ['localhost:5432']\n[[bind]]\nsource = '~'\ndestination = "
-          "'/a'\nmode = 'copy'",
+          "Pextends = 'agent'\r\n[commands]\nallow = ['node', './bin/*', 'rn']\nblocked = ['a\\b']",
+          "P[[rule]]\nid = 'a'\neffect = 'forbid'\naction = 'http'\nafter = {action = 'read', path = '**'}",
+          "Pallowed_urls = ['https://*.a.test/']\n[[cred]]\nurl = 'https://b.a.test/'\napi_key_env = 'TOKEN'",
+          "Ppublish = [3000]\nallowed_tcp = ['localhost:5432']\n[limits]\nmemory = '4GiB'",
+          "P[[bind]]\nsource = '~'\ndestination = '/a'\nmode = 'copy'",
           "P[[mcp]]\nname = 'a'\nurl = 'https://example.com/${TOKEN}'\nheaders = {A = '${TOKEN:-b}'}\n",
           R"(M{"mcpServers":{"a":{"command":"b","args":["${TOKEN}"],"env":{"C":"$D"},"disabledTools":["e"]}}})",
           R"(M{"servers":{"a":{"type":"http","url":"https://example.com/${env:TOKEN}"}},"mcp":{"excluded":["b"]}})",

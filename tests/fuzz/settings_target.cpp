@@ -55,7 +55,7 @@ void CheckSshKey(std::string_view text) {
 
 void CheckToolSettings(std::string_view input) {
   using namespace settings;
-  constexpr std::pair<char, const SettingsFormat*> kFormats[] = {
+  constexpr std::pair<unsigned char, const SettingsFormat*> kFormats[] = {
       {'N', &kNpmrc}, {'Y', &kYarnrc}, {'G', &kGoEnv},   {'P', &kPipIni},
       {'T', &kToml},  {'A', &kYaml},   {'M', &kMavenXml}};
   const unsigned char choice = TakeChoice(input);
@@ -68,6 +68,7 @@ void CheckToolSettings(std::string_view input) {
 }  // namespace
 
 Target SettingsTarget() {
+  const std::string empty_key = "b3BlbnNzaC1rZXktdjEAAAAAAAAAAAAAAAAAAAABAAAACQAAAAVzc2gtYQ==";
   return {
       "settings",
       CheckToolSettings,
@@ -79,11 +80,9 @@ Target SettingsTarget() {
           "T[source.'a b']\nregistry = \"x\\n\"\n[[index]]\nname = 'a'\nn = [1.5, true, {a = 1979-05-27}]\n",
           "AnpmScopes:\n  a: {npmRegistryServer: 'x', n: [1, true]}\ntext: |\n  a\n  b\n? [k]\n: &x v\n",
           "M<settings><mirrors><mirror><id>a&amp;</id><url><![CDATA[<]]></url></mirror></mirrors></settings>",
-          "SHost a *.com !b\n HostName='x y' # c\nMatch exec true\nUser u\nMatch all\nProxyCommand nc\nPort "
-          "2",
+          "SHost a *.com !b\n HostName='x y' # c\nMatch exec true\nUser u\nMatch all\nProxyCommand nc",
           "Kssh-ed25519 AAAAC3NzaC1lZDI1NTE5 a comment\n",
-          "K-----BEGIN OPENSSH PRIVATE "
-          "KEY-----\nb3BlbnNzaC1rZXktdjEAAAAAAAAAAAAAAAAAAAABAAAACQAAAAVzc2gtYQ==\n-",
+          "K-----BEGIN OPENSSH PRIVATE KEY-----\n" + empty_key + "\n-",
           "U/a b?c#d@e:1,|",
           "U\xe4",
           "U/a?b",

@@ -15,14 +15,15 @@ ASK_THE_GATEWAY = r"""exec 3<>/dev/tcp/site.test/80
 printf 'GET /other HTTP/1.1\r\nHost: site.test\r\n\r\n' >&3; head -1 <&3"""
 
 # Prints the console's page, and then the status of making a sandbox. The program is $0.
-USE_THE_SERVER = r"""export SHELL_EXECUTE_API_KEY=e2b_0123456789abcdef
+USE_THE_SERVER = r"""key=e2b_0123456789abcdef
+export SHELL_EXECUTE_API_KEY=$key
 coproc { exec "$0" serve --listen 127.0.0.1:0 2>&1; }
 trap "kill $COPROC_PID; wait" EXIT
 until [[ ${line-} =~ 127\.0\.0\.1:([0-9]+) ]]; do read -r line <&"${COPROC[0]}"; done
 port=${BASH_REMATCH[1]}
 ask() {
   exec 3<>"/dev/tcp/127.0.0.1/$port"
-  printf '%s\r\n' "$1 HTTP/1.1" "Host: localhost" "X-API-Key: $SHELL_EXECUTE_API_KEY" "Connection: close" "" >&3
+  printf '%s\r\n' "$1 HTTP/1.1" "Host: localhost" "X-API-Key: $key" "Connection: close" "" >&3
   cat <&3
 }
 ask "GET /"
