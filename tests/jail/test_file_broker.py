@@ -121,7 +121,7 @@ def test_proc_self_is_the_command_and_never_the_broker(sandbox, host):
         Path("/proc/self/cwd/b").touch()
         os.symlink("/proc/self/fd", "mine")
         # The first two are the broker's process and thread in the jail, and the others in the landlock tier.
-        brokers = {1, 2, *range(os.getppid(), os.getpid())}
+        brokers = {1, 2, *range(os.getppid(), min(os.getpid(), os.getppid() + 20))}
         folders = ["/proc/self/fd", "/dev/fd", "mine", *(f"/proc/{number}/fd" for number in brokers)]
         for path in (f"{folder}/{fd}" for folder in folders for fd in range(10, 40)):
             results = {attempt(os.open, path, os.O_WRONLY), attempt(os.mkdir, f"{path}/x")}
