@@ -122,7 +122,7 @@ std::string WriteGoEnv(const DataValue& table) {
 std::string PipKey(std::string_view written) {
   std::string key = LowerCase(Trim(written));
   std::ranges::replace(key, '_', '-');
-  return key.starts_with("--") ? key.substr(2) : key;
+  return key.starts_with("--") ? std::string(Trim(std::string_view(key).substr(2))) : key;
 }
 
 Result<DataValue> ReadPipIni(std::string_view text) {
@@ -143,7 +143,7 @@ Result<DataValue> ReadPipIni(std::string_view text) {
       section = &MemberOf(table, line.substr(1, line.rfind(']') - 1));
       if (!section->given()) section->data = DataTable{};
       value = nullptr;
-    } else if (section == nullptr || separator == std::string_view::npos) {
+    } else if (section == nullptr || separator == std::string_view::npos || PipKey(line).starts_with('[')) {
       return MalformedAt(number);
     } else {
       value = &MemberOf(*section, PipKey(line.substr(0, separator)))

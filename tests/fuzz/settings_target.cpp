@@ -77,6 +77,7 @@ Target SettingsTarget() {
           "Y# a\nregistry \"https://example.com\" # b\n\"--install.x\": true\n",
           "GGOPROXY=https://example.com,direct\nGOFLAGS=-mod=mod\n",
           "P[global]\n--Index_URL: https://example.com\nfind-links =\n  a\n  b\n[install]\n; c\nuser=1",
+          "P[global]\n[a =\n  b]",
           "T[source.'a b']\nregistry = \"x\\n\"\n[[index]]\nname = 'a'\nn = [1.5, true, {a = 1979-05-27}]\n",
           "AnpmScopes:\n  a: {npmRegistryServer: 'x', n: [1, true]}\ntext: |\n  a\n  b\n? [k]\n: &x v\n",
           "M<settings><mirrors><mirror><id>a&amp;</id><url><![CDATA[<]]></url></mirror></mirrors></settings>",
