@@ -72,8 +72,11 @@ class LiveShell::LineRun {
   }
 
   void AwaitEvent() {
-    pollfd watched[] = {
-        {shell_.listener_.get(), POLLIN}, {shell_.socket(), POLLIN}, StopEvent(job_, stop_sent_)};
+    // A question blocks this thread too, so PID 1 must watch the line before the job's callback runs.
+    pollfd watched[] = {{shell_.listener_.get(), POLLIN},
+                        {shell_.socket(), POLLIN},
+                        StopEvent(job_, stop_sent_),
+                        {watched_ ? -1 : job_.callback.fd, POLLIN}};
     const bool overdue = Clock::now() >= deadline_;
     if (!pipes_.Await(watched, deadline_, [this](Milliseconds time) { MoveDeadline(time); })) return;
     if (watched[0].revents != 0) {
@@ -91,7 +94,7 @@ class LiveShell::LineRun {
       shell_.Tell({.kind = WatchRequest::Kind::kStop, .signal = job_.stop->signal()});
     } else if (overdue && watched_) {
       shell_.LoseSandbox({.ending = stop_sent_ ? Ending::kStopped : Ending::kTimedOut, .signal = SIGKILL});
-    } else if (overdue) {
+    } else if (overdue || watched[3].revents != 0) {
       Watch();
     }
   }

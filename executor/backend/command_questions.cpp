@@ -60,7 +60,7 @@ Result<Approval> CommandQuestions::AskInTime(Question question, const jail::AddT
     deadline_ += waited;
   }
   if (stops_clock || !answer.ok() || !IsYes(*answer) || Clock::now() < deadline_) return answer;
-  // The command has been ended by now, so whoever sent it will assume that nothing was done.
+  // The command has been ended, or is about to be, so whoever sent it will assume that nothing was done.
   activity_.NoteRefusal(sandbox_, "an approval came after the time limit, and was not used");
   return Approval::kDeclined;
 }

@@ -1,8 +1,17 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ACCEPT, CONFIRM, hostTest, SERVE, textOf, until } from "./support.mjs";
+import {
+  ACCEPT,
+  CONFIRM,
+  guardedSite,
+  hasProcess,
+  hostTest,
+  SERVE,
+  sleeper,
+  textOf,
+  until,
+} from "./support.mjs";
 
 const ASKS_FOR_TOUCH =
   '[[rule]]\neffect = "ask"\naction = "exec"\nprogram = "touch"\nreason = "mind the files"\n';
@@ -91,28 +100,43 @@ hostTest("a rule's question needs a person, whatever was saved before it applied
 });
 
 hostTest("a yes that comes after the command's time limit sends nothing", async (host) => {
-  let requests = 0;
-  const server = createServer((_, response) => response.end(`${++requests}`)).listen(0, "127.0.0.1");
-  host.t.after(() => server.close());
-  await once(server, "listening");
-  const url = `http://127.0.0.1:${server.address().port}/`;
-  const policy = host.policy('[[rule]]\neffect = "ask"\naction = "http"\n');
-  let pause = 0;
+  const { url, seen, args } = await guardedSite(host);
   let asked = 0;
-  const { sh } = await host.connect(
-    [...SERVE, "--policy", policy, "--allow", "curl", "--allow-url", url],
-    async () => {
-      asked++;
-      await sleep(pause);
-      return CONFIRM;
-    },
-  );
-  assert.equal((await sh(`curl -s ${url}`)).output, "1");
+  const { sh } = await host.connect(args, async () => {
+    // The second yes waits until the time limit has ended curl.
+    if (++asked > 1) await until(() => !hasProcess("curl", "-s", url));
+    return CONFIRM;
+  });
+  assert.equal((await sh(`curl -s ${url}`)).output, "hello");
   let late;
   // On a busy machine, curl may not get as far as the question.
-  for (pause = 300; asked === 1; pause *= 2) late = await sh(`curl -s ${url}`, { timeout_ms: pause });
-  assert.ok(late.timedOut && late.hints.some((hint) => hint.includes("after the time limit")));
-  assert.equal(requests, 1);
+  for (let limit = 300; asked === 1; limit *= 2) late = await sh(`curl -s ${url}`, { timeout_ms: limit });
+  assert.equal(late.timedOut, true);
+  assert.match(late.hints.join("\n"), /after the time limit/);
+  assert.equal(seen.length, 1);
+});
+
+hostTest("the time limit holds during a question that a line raises at once", async (host) => {
+  const { url } = await guardedSite(host);
+  const { port } = new URL(url);
+  const policy = host.policy(`[[rule]]\neffect = "ask"\naction = "http"\nurl = "tcp://127.0.0.1:${port}"\n`);
+  const { command, gone } = sleeper();
+  let asked = 0;
+  let ended = 0;
+  const { sh } = await host.connect(
+    [...SERVE, "--policy", policy, "--allow-tcp", `127.0.0.1:${port}`],
+    async () => {
+      asked++;
+      await sleep(300);
+      await gone();
+      ended++;
+      return { action: "decline" };
+    },
+  );
+  // Bash connects by itself, so once the gateway runs, the question comes within a millisecond or two.
+  for (let limit = 100; asked < 3; limit += 100)
+    assert.ok((await sh(`: <>/dev/tcp/127.0.0.1/${port}; ${command}`, { timeout_ms: limit })).timedOut);
+  assert.equal(ended, asked);
 });
 
 hostTest("an always holds only in the folder where it was given, which the question shows", async (host) => {

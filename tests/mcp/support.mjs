@@ -123,17 +123,21 @@ export async function until(look) {
   }
 }
 
+/** Whether the host has a process with exactly these arguments. */
+export function hasProcess(...words) {
+  return fs.readdirSync("/proc").some((pid) => {
+    try {
+      return fs.readFileSync(`/proc/${pid}/cmdline`, "utf8") === `${words.join("\0")}\0`;
+    } catch {
+      return false;
+    }
+  });
+}
+
 /** A command that does not end, and whose process the host can tell from all others. */
 export function sleeper() {
   const seconds = `${randomInt(10 ** 8, 10 ** 9)}`;
-  const isRunning = () =>
-    fs.readdirSync("/proc").some((pid) => {
-      try {
-        return fs.readFileSync(`/proc/${pid}/cmdline`, "utf8") === `sleep\0${seconds}\0`;
-      } catch {
-        return false;
-      }
-    });
+  const isRunning = () => hasProcess("sleep", seconds);
   return {
     command: `sleep ${seconds}`,
     started: () => until(isRunning),
