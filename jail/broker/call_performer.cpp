@@ -440,6 +440,8 @@ Result<CallReply> CallPerformer::SetAttributes(const FileRequest& request) {
   if (HasUnknownName(file) || (!rules_.has_mounts && IsOnDisk(file) && caller_.PlaceOf(file.path) == nullptr))
     return Fails(EPERM);
   RETURN_IF_ERROR(HoldNode(file));
+  // On a folder the bit only passes its group on to new files. On a file it would lend that group to others.
+  if (request.kind == kSetMode && (request.mode & S_ISGID) != 0 && !file.is(S_IFDIR)) return Fails(EPERM);
 
   const std::string node = PathOfDescriptor(file.node.get());
   const auto set = [&] {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include <cstring>
 
@@ -173,6 +174,9 @@ void FileBroker::TakeCall(const std::shared_ptr<const CallListener>& listener) {
   auto process = static_cast<pid_t>(call.notice.pid);
   const bool is_first_program =
       request->kind == FileRequest::Kind::kExecute && first_program_.compare_exchange_strong(process, 0);
+  // The kernel would give the bit to a file too, and Landlock has no say in modes.
+  if (lets_all_pass_ && request->kind == FileRequest::Kind::kSetMode && (request->mode & S_ISGID) != 0)
+    return static_cast<void>(SendReply(call, {.error = EPERM}));
   if (lets_all_pass_ || is_first_program)
     return static_cast<void>(SendReply(call, {CallReply::Kind::kContinue}));
   if (Answer(call, *request)) return;

@@ -139,9 +139,11 @@ Program Denials(uint32_t architecture) {
   for (const uint32_t request : {0x9401, 0x940e, 0x940f, 0x9417, 0x9418, 0x943f, 0xbc10, 0xbc11})
     filter.Add(kRefuse, "ioctl", {Masked(1, UINT16_MAX, request)});
 
+  filter.Add(kRefuse, "chmod fchmod", {HasBits(1, S_ISUID)});
+  filter.Add(kRefuse, "fchmodat", {HasBits(2, S_ISUID)});
   for (const uint64_t bit : {S_ISUID, S_ISGID}) {
-    filter.Add(kRefuse, "chmod fchmod creat mknod", {HasBits(1, bit)});
-    filter.Add(kRefuse, "fchmodat mknodat", {HasBits(2, bit)});
+    filter.Add(kRefuse, "creat mknod", {HasBits(1, bit)});
+    filter.Add(kRefuse, "mknodat", {HasBits(2, bit)});
     for (const uint64_t creating : {O_CREAT, O_TMPFILE & ~O_DIRECTORY}) {
       filter.Add(kRefuse, "open", {HasBits(1, creating), HasBits(2, bit)});
       filter.Add(kRefuse, "openat", {HasBits(2, creating), HasBits(3, bit)});
@@ -190,6 +192,23 @@ Program BrokeredCalls(uint32_t architecture) {
   return filter.Compile();
 }
 
+// Where there is no listener, the calls that `filter` hands to the broker fail with `error`.
+Program OnlyWithListener(FilterBuilder& filter, uint16_t error) {
+  Program program = filter.Compile();
+  for (sock_filter& step : program) {
+    if (step.code == (BPF_RET | BPF_K) && step.k == SCMP_ACT_NOTIFY) step.k = NotifyOrRefuse(error);
+  }
+  return program;
+}
+
+// A folder may get the setgid bit and a file may not, and only the broker can tell them apart.
+Program SetgidCalls(uint32_t architecture) {
+  FilterBuilder filter(architecture, SCMP_ACT_ALLOW);
+  filter.Add(SCMP_ACT_NOTIFY, "chmod fchmod", {HasBits(1, S_ISGID)});
+  filter.Add(SCMP_ACT_NOTIFY, "fchmodat", {HasBits(2, S_ISGID)});
+  return OnlyWithListener(filter, EPERM);
+}
+
 // The calls that the broker does not make, but allows or refuses: see jail/broker/debugging.h.
 Program JudgedCalls(uint32_t architecture, bool debugging) {
   FilterBuilder filter(architecture, SCMP_ACT_ALLOW);
@@ -199,11 +218,7 @@ Program JudgedCalls(uint32_t architecture, bool debugging) {
     filter.Add(SCMP_ACT_NOTIFY, "ptrace", {IntIs(0, request)});
   if (!debugging) filter.Add(SCMP_ACT_NOTIFY, "ptrace", {IntIs(0, PTRACE_TRACEME)});
   if (!debugging) filter.Add(SCMP_ACT_NOTIFY, "personality", {IntIs(0, ADDR_NO_RANDOMIZE)});
-  Program program = filter.Compile();
-  for (sock_filter& step : program) {
-    if (step.code == (BPF_RET | BPF_K) && step.k == SCMP_ACT_NOTIFY) step.k = kNotifyOrRefuse;
-  }
-  return program;
+  return OnlyWithListener(filter, ENOSYS);
 }
 
 void DenySockets(FilterBuilder& filter) {
@@ -297,7 +312,8 @@ int main(int argc, char** argv) {
   for (const bool debugging : {false, true}) {
     const std::string start = debugging ? "kDebugging" : "k";
     const auto for_commands = [&](bool listed_only) {
-      return Chain(Chain(BrokeredCalls(architecture), JudgedCalls(architecture, debugging)),
+      const Program brokered = Chain(SetgidCalls(architecture), BrokeredCalls(architecture));
+      return Chain(Chain(brokered, JudgedCalls(architecture, debugging)),
                    Allowlist(architecture, listed_only, debugging ? kDebuggingCalls : ""));
     };
     Print(output, start + "ListedFilter", Chain(denials, for_commands(true)));

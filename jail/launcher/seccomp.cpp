@@ -58,7 +58,8 @@ Status InstallJailFilterWithoutListener(bool listed_only, bool is_traced) {
   for (sock_filter& step : filter) {
     if (step.code != (BPF_RET | BPF_K)) continue;
     if (step.k == SECCOMP_RET_USER_NOTIF) step.k = is_traced ? SECCOMP_RET_TRACE : SECCOMP_RET_ALLOW;
-    if (step.k == kNotifyOrRefuse) step.k = SECCOMP_RET_ERRNO | ENOSYS;
+    if (const uint16_t error = step.k & SECCOMP_RET_DATA; step.k == NotifyOrRefuse(error))
+      step.k = SECCOMP_RET_ERRNO | error;
   }
   return Called(Install(filter, 0), "cannot install the filter");
 }

@@ -9,9 +9,9 @@
 
 namespace shell_execute::jail {
 
-// A filter's verdict for a call that only the broker can allow. The kernel ignores the last bit, which tells
-// InstallJailFilterWithoutListener to refuse the call.
-inline constexpr uint32_t kNotifyOrRefuse = SECCOMP_RET_USER_NOTIF | 1;
+// A filter's verdict for a call that only the broker can allow. The kernel ignores `error`, with which
+// InstallJailFilterWithoutListener refuses the call.
+constexpr uint32_t NotifyOrRefuse(uint16_t error) { return SECCOMP_RET_USER_NOTIF | error; }
 
 // Each installs one of the filters that jail/filters compiled, on this thread alone. Those for commands
 // return the descriptor on which their calls are handed over.

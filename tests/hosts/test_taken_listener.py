@@ -63,6 +63,14 @@ def test_a_live_shell_keeps_its_state(host, call):
     assert host.sh("cat d/f") == "kept\n"
 
 
+def test_nothing_gets_a_setgid_bit(host, call):
+    host.sh("touch f; mkdir d")
+    for name in "fd":
+        host.write("t.py", f"import os; os.chmod('{name}', 0o750); os.chmod('{name}', 0o2755)")
+        assert "PermissionError" in call("run", "--yes", "--allow", "python3", "python3 t.py").stderr
+    assert host.sh("stat -c %a f d") == "750\n750\n"
+
+
 def test_a_debugger_is_told_why_it_cannot_work(call):
     ran = call("run", "--yes", "--policy", "dev", "strace true")
     assert ran.returncode == 1 and "a process can have only one tracer" in ran.stderr
@@ -87,3 +95,6 @@ def test_strict_yama_needs_undo_turned_off(host):
     off = "[undo]\nenabled = false"
     ran = host.run("touch a; touch ../outside/b", "--isolation", "landlock", before=before, policy=off)
     assert ran.returncode == 1 and host.has("a") and not (host.outside / "b").exists()
+    host.write("t.py", "import os; os.chmod('a', 0o750); os.chmod('a', 0o2755)")
+    ran = host.run("python3 t.py", "--isolation", "landlock", before=before, policy=off, allow="python3")
+    assert "PermissionError" in ran.stderr and host.sh("stat -c %a a") == "750\n"

@@ -141,9 +141,3 @@ def test_a_program_of_the_workspace_on_the_hosts_path_is_named(host):
 def test_a_checkout_that_reaches_outside_the_workspace_is_named(host):
     host.sh("repo; mkdir sub; touch sub/a top; git add .; git commit -qm 1; echo > top; git commit -qam 2")
     assert "only partly changed" in host.hints("git checkout -q HEAD~", "--cwd", "sub")
-
-
-def test_a_shared_repository_needs_its_umask(host):
-    host.sh("git init -q --shared=group .; echo 1 > a; echo 2 > b")
-    assert 'umask = "002"' in host.hints("git add a")
-    host.output("git add b", policy='umask = "002"')

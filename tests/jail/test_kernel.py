@@ -95,6 +95,21 @@ def test_no_file_gets_a_setuid_or_setgid_bit(host, code, mode):
     assert (host.workspace / "f").stat().st_mode & 0o7777 == 0o755
 
 
+@pytest.mark.parametrize("tier", ["jail", "landlock"])
+def test_a_folder_can_be_shared_with_a_group(host, tier):
+    def modes():
+        return host.sh("stat -c %a shared copy plain").split()
+
+    host.sh("git init -q --shared=group .; echo 1 > a; mkdir -m 2775 shared; mkdir -m 755 plain")
+    host.write("share.py", "import os; os.chmod('plain', 0o2770)")
+    host.output("git add a && cp -a shared copy", "--isolation", tier)
+    assert host.sh("stat -c %a .git/objects/d0") == "2775\n"
+    host.output("python3 share.py", "--isolation", tier, allow="python3")
+    assert modes() == ["2775", "2775", "2770"]
+    assert host.finish(host.start("undo", "--yes")).returncode == 0
+    assert modes() == ["2775", "2775", "755"]
+
+
 def test_memory_files_are_for_toolchains_only(host):
     assert probe(host, 'os.memfd_create("m")') == "done"
     assert probe(host, 'os.memfd_create("m")', policy='[commands]\nchildren = "listed"') == "ENOSYS"

@@ -46,8 +46,8 @@ spec:
         - name: doctor
           command: [sh, -ec]
           args:
-            # For fsGroup, the kubelet gives a volume's folders the set-group-ID bit, which new folders inherit. A
-            # command may not set that bit, so `cp -a` and `unzip` would fail to keep modes.
+            # For fsGroup, the kubelet gives a volume's folders the set-group-ID bit, which new folders inherit. It
+            # is cleared so that a sandbox's folders have the same modes as on any other server.
             - |
               state=$XDG_STATE_HOME/shell-execute
               mkdir -p "$state/server"
