@@ -42,10 +42,8 @@ bool IsRefName(std::string_view name) {
                               [&](const char* part) { return HasText(ended, part); });
 }
 
-// Reads one repository below `top`, following no link.
 class RefReader {
  public:
-  // `top_path` is where git saw `top`.
   RefReader(int top, const std::string& top_path, const std::string& path) : top_(top), top_path_(top_path) {
     found_.path = path;
   }
@@ -178,7 +176,7 @@ RefsByRepository RefsInOriginalFolders(const Copy& copy, int top, const std::str
         ::faccessat(top, Below(path, kDotGit).c_str(), F_OK, AT_SYMLINK_NOFOLLOW) != 0) {
       continue;
     }
-    all[path] = RefReader(top, top_path, path).Run().refs;
+    all[path] = ReadRepositoryRefs(top, top_path, path).refs;
   }
   return all;
 }
@@ -247,13 +245,17 @@ bool IsObjectId(std::string_view text) {
 
 bool IsRefsDigest(std::string_view digest) { return digest.starts_with(kRefsDigestPrefix); }
 
+CopiedRepository ReadRepositoryRefs(int top, const std::string& top_path, const std::string& path) {
+  return RefReader(top, top_path, path).Run();
+}
+
 Result<std::vector<CopiedRepository>> FindChangedRepositories(const Copy& copy,
                                                               const std::vector<std::string>& paths) {
   std::vector<CopiedRepository> found;
   if (paths.empty()) return found;
   ASSIGN_OR_RETURN(RefsByRepository originals, LoadRefs(copy));
   for (const std::string& path : paths) {
-    CopiedRepository repository = RefReader(copy.tree(), copy.wanted().destination, path).Run();
+    CopiedRepository repository = ReadRepositoryRefs(copy.tree(), copy.wanted().destination, path);
     repository.changed = ChangedRefs(originals[path], repository.refs);
     if (!repository.changed.empty()) found.push_back(std::move(repository));
   }

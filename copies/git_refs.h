@@ -37,6 +37,10 @@ struct CopiedRepository {
 bool IsObjectId(std::string_view text);
 bool IsRefsDigest(std::string_view digest);
 
+// Reads the repository whose work tree is at `path` below `top`, following no link. `top_path` is where git
+// saw `top`.
+CopiedRepository ReadRepositoryRefs(int top, const std::string& top_path, const std::string& path);
+
 // The repositories with changed refs, among the folders at `paths`.
 Result<std::vector<CopiedRepository>> FindChangedRepositories(const Copy& copy,
                                                               const std::vector<std::string>& paths);

@@ -6,12 +6,11 @@
 
 #include <optional>
 
-#include "base/base64.h"
 #include "base/helper_process.h"
-#include "base/sha256.h"
 #include "base/ssh_string.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "executor/network/ssh_sign_request.h"
 
 namespace shell_execute {
 namespace {
@@ -63,30 +62,6 @@ Result<UniqueFd> ConnectToAgent(const std::string& path) {
   return agent;
 }
 
-// As `ssh-add -l` prints it.
-std::string KeyFingerprint(std::string_view key) {
-  const std::string base64 = ToBase64(FromHex(Sha256Hex(key)).value_or(""));
-  return "SHA256:" + base64.substr(0, base64.find('='));
-}
-
-// What the data to be signed says that it is for: "login as git", or the namespace of `ssh-keygen -Y sign`.
-std::string PurposeOfSignature(std::string_view data) {
-  constexpr std::string_view kFileSignature = "SSHSIG";
-  constexpr char kLoginRequest = 50;
-  constexpr size_t kLongestName = 64;
-  std::string purpose;
-  if (data.starts_with(kFileSignature)) {
-    data.remove_prefix(kFileSignature.size());
-    purpose = "namespace ";
-  } else if (TakeSshString(data) && data.starts_with(kLoginRequest)) {
-    data.remove_prefix(1);
-    purpose = "login as ";
-  } else {
-    return "unknown data";
-  }
-  return purpose + ToValidUtf8(TakeSshString(data).value_or("").substr(0, kLongestName));
-}
-
 }  // namespace
 
 Status CheckSshAgent(const Policy& policy) {
@@ -131,10 +106,9 @@ bool SshAgentRelay::MayPass(std::string_view request) {
 }
 
 bool SshAgentRelay::AuthorizeSignature(std::string_view request) {
-  const std::optional<std::string_view> key = TakeSshString(request);
-  const std::optional<std::string_view> data = TakeSshString(request);
-  if (!key || !data) return false;
-  const std::string call = CallText("sign", {KeyFingerprint(*key), PurposeOfSignature(*data)});
+  const std::optional<SshSignRequest> wanted = ParseSshSignRequest(request);
+  if (!wanted) return false;
+  const std::string call = CallText("sign", {wanted->fingerprint, wanted->purpose});
   Action action{.entry = services_.activity.EntryFor(sandbox_, AuditEvent::kSign, call), .shown = call};
   action.refusal = services_.activity.RefusalIfOnlyReads(sandbox_);
   const std::optional<Refusal> refusal = services_.authorizer.Authorize(action);

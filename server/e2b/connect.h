@@ -2,8 +2,9 @@
 
 // The Connect protocol in its JSON form, which E2B's SDKs use for commands and files.
 
-#include <optional>
 #include <string>
+
+#include "server/formats/connect_frames.h"
 #include "server/http/http_call.h"
 #include "server/sandboxes/remote_sandbox.h"
 
@@ -15,30 +16,13 @@ bool IsConnectCall(HttpCall& call);
 // The one message of a unary call, or the first of a stream.
 Json ReadFirstMessage(HttpCall& call);
 
-// Reads the messages of a stream as they come.
-class MessageReader {
- public:
-  explicit MessageReader(HttpCall& call, bool may_pause) : call_(call), may_pause_(may_pause) {}
-
-  // Unset at the end.
-  std::optional<Json> Next();
-
- private:
-  HttpCall& call_;
-  const bool may_pause_;
-  std::string bytes_;
-  size_t largest_ = 0;
-};
+// `may_pause` is as in HttpCall::ReadSome.
+FrameReader MessagesOf(HttpCall& call, bool may_pause);
 
 inline constexpr const char* kConnectStreamType = "application/connect+json";
-std::string FrameOf(std::string_view message);
-std::string LastFrame(const Json& trailer = Json::object());
 
 // Also ends a stream that has begun.
 void SendConnectError(HttpCall& call, const HttpFailure& failure);
-
-// JSON has bytes in base64. Fails with 400.
-std::string BytesOfField(const Json& field);
 
 // Fails unless the request is for the one user that a sandbox has.
 void CheckSandboxUser(HttpCall& call);

@@ -204,7 +204,7 @@ void FeedProcess(SandboxProcess& process, const Json& message) {
 }
 
 void ReceiveInputStream(HttpCall& call, const RemoteSandbox& sandbox) {
-  MessageReader reader(call, /*may_pause=*/true);
+  FrameReader reader = MessagesOf(call, /*may_pause=*/true);
   std::shared_ptr<SandboxProcess> process;
   while (const std::optional<Json> message = reader.Next()) {
     if (message->contains("start")) process = SelectedProcess(sandbox, (*message)["start"]).second;

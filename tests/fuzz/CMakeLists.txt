@@ -1,5 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *_target.cpp)
-set(parsers allowlist audit executor-git executor-settings gateway-parts mcp server-formats)
+# Its folder would bring in most of the executor.
+list(APPEND sources ${PROJECT_SOURCE_DIR}/executor/network/ssh_sign_request.cpp)
+set(parsers allowlist audit copies executor-git executor-settings gateway-parts mcp server-formats)
 
 if(SHELL_EXECUTE_FUZZ)
   add_executable(fuzz main.cpp ${sources} ../support/folders.cpp)

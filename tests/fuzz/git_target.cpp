@@ -1,7 +1,10 @@
-// Git's configs, steps and objects, which a command can write.
+// Git's configs, steps, objects and refs, which a command can write.
+
+#include <fcntl.h>
 
 #include "base/text.h"
 #include "base/url.h"
+#include "copies/git_refs.h"
 #include "executor/git/config.h"
 #include "executor/git/harmless.h"
 #include "executor/git/objects.h"
@@ -73,9 +76,31 @@ void CheckObjectFiles(std::string_view bytes) {
   }
 }
 
+// The text is each of the files that hold refs. What is read becomes arguments and input of the host's git.
+void CheckRefs(std::string_view text) {
+  static const test::TempFolder folder;
+  folder.Write(".git/objects/none", "");
+  for (const char* name :
+       {"HEAD", "packed-refs", "refs/heads/a", "refs/stash", "logs/refs/stash", "worktrees/w/HEAD"})
+    folder.Write(std::string(".git/") + name, std::string(text));
+  const UniqueFd top(::open(folder.path().c_str(), O_PATH | O_CLOEXEC));
+  const copies::CopiedRepository repository = copies::ReadRepositoryRefs(top.get(), folder.path(), "");
+  const auto is_one_word = [](std::string_view name) {
+    return !HasText(name, "..") &&
+           std::ranges::none_of(name, [](unsigned char c) { return c <= ' ' || c == ':' || c == '*'; });
+  };
+  Require(is_one_word(repository.branch), "the branch is one word");
+  Require(!copies::IsObjectId(text) || repository.refs.contains("refs/heads/a"), "a branch is found");
+  for (const auto& [name, id] : repository.refs) {
+    Require(is_one_word(name) && copies::IsObjectId(id), "a ref is one word, and has an id");
+    Require(!name.starts_with("refs/replace/") && !name.starts_with('-'), "no ref changes how git behaves");
+  }
+}
+
 void CheckGitFile(std::string_view input) {
   const unsigned choice = TakeChoice(input);
   (choice == 'S'   ? CheckSteps
+   : choice == 'R' ? CheckRefs
    : choice == 'O' ? CheckObjectParts
    : choice == 'F' ? CheckObjectFiles
                    : CheckConfig)(input);
@@ -84,19 +109,23 @@ void CheckGitFile(std::string_view input) {
 }  // namespace
 
 Target GitTarget() {
-  return {"git",
-          CheckGitFile,
-          {
-              // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one seed, on two lines.
-              "C\xef\xbb\xbf# a\n[Core] Bare\n[includeIf \"gitdir:~/a\\\"b\"]\r\n\tpath = \" c;\" d \\\n "
-              "e\\t ; f",
-              "C[remote \"o\"]\nurl = git@example.com:a/b\n[submodule \"s\"]\nupdate = !a\n",
-              "Spick 12ab one\n# note\n x make\r\nupdate-ref refs/heads/a\n",
-              PercentDecode("O%0a%05%91%02%03%02ab"),
-              PercentDecode("O100644 a%00") + std::string(20, 'i'),
-              "Oparent " + std::string(40, 'a') + "\n\nmessage",
-              PercentDecode("F%31%78%9c%4b%04%00%00%62%00%62"),
-          }};
+  return {
+      "git",
+      CheckGitFile,
+      {
+          // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one seed, on two lines.
+          "C\xef\xbb\xbf# a\n[Core] Bare\n[includeIf \"gitdir:~/a\\\"b\"]\r\n\tpath = \" c;\" d \\\n "
+          "e\\t ; f",
+          "C[remote \"o\"]\nurl = git@example.com:a/b\n[submodule \"s\"]\nupdate = !a\n",
+          "Spick 12ab one\n# note\n x make\r\nupdate-ref refs/heads/a\n",
+          PercentDecode("O%0a%05%91%02%03%02ab"),
+          PercentDecode("O100644 a%00") + std::string(20, 'i'),
+          "Oparent " + std::string(40, 'a') + "\n\nmessage",
+          "R" + std::string(40, 'a'),
+          "Rref: refs/heads/main",
+          "R" + std::string(40, 'a') + " refs/tags/v1\n" + std::string(40, 'b') + " " + std::string(40, 'c'),
+          PercentDecode("F%31%78%9c%4b%04%00%00%62%00%62"),
+      }};
 }
 
 }  // namespace shell_execute::fuzz

@@ -1,9 +1,11 @@
-// What clients send to the server: HTTP, uploads, JSON and OTLP.
+// What clients send to the server: HTTP, uploads, JSON, Connect's frames and OTLP.
 
 #include "audit/record.h"
+#include "base/base64.h"
 #include "base/text.h"
 #include "gateway/http/http.h"
 #include "server/formats/bodies.h"
+#include "server/formats/connect_frames.h"
 #include "server/formats/failures.h"
 #include "server/formats/json.h"
 #include "server/formats/otlp_reader.h"
@@ -39,6 +41,32 @@ void CheckUpload(std::string_view input) {
             "a file lies within the body");
 }
 
+// The messages, framed again, and then the status with which the rest was refused.
+std::string ReadFramesInParts(std::string_view input, size_t part) {
+  size_t reserved = 0;
+  server::FrameReader reader(
+      [&] {
+        return std::string(std::exchange(input, input.substr(std::min(part, input.size()))).substr(0, part));
+      },
+      [&](size_t more) { reserved += more; });
+  std::string frames;
+  try {
+    while (const std::optional<server::Json> message = reader.Next())
+      frames += server::FrameOf(server::Dump(*message));
+  } catch (const server::HttpFailure& failure) {
+    frames += std::to_string(failure.status);
+  }
+  Require(reserved <= server::kLargestConnectMessage, "a stream reserves room for one message at most");
+  return frames;
+}
+
+void CheckFrames(std::string_view input) {
+  Require(ReadFramesInParts(input, input.size()) == ReadFramesInParts(input, 1),
+          "where a stream is cut does not change it");
+  Require(server::BytesOfField(ToBase64(input)) == input, "bytes survive base64");
+  Require(server::BytesOfField(std::string(input)).size() <= input.size(), "decoding adds no bytes");
+}
+
 void CheckReceivedEntries(std::string_view input) {
   const server::ReceivedEntries entries = server::ReadOtlpLogs(input);
   const std::vector<std::string_view> lines = Split(entries.lines, '\n');
@@ -62,6 +90,8 @@ void CheckClientInput(std::string_view input) {
                        "unpacking keeps to its limit");
       case 'J':
         return Require(IsValidUtf8(server::Dump(server::ParseObject(input))), "JSON is written as UTF-8");
+      case 'C':
+        return CheckFrames(input);
       case 'O':
         return CheckReceivedEntries(input);
       default: {
@@ -97,6 +127,7 @@ Target ServerTarget() {
           "HPOST /a?b=c HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n{}GET",
           "HPOST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\nx\r\n0\r\nA: b\r\n\r\nGET",
           upload,
+          "C" + server::FrameOf(R"({"data":{"stdin":"YQ=="}})") + server::FrameOf("{}"),
           "Z" + *FromHex("1f8b08000000000000034b040043beb7e801000000"),
           R"(J{"a":[null,1e9,{"b":"\ud83d\ude00"}],"c":null})",
           "O" +

@@ -25,12 +25,13 @@ Target MessagesTarget();
 Target PolicyTarget();
 Target ServerTarget();
 Target SettingsTarget();
+Target SshTarget();
 Target TerminalTarget();
 Target UrlTarget();
 
 inline std::vector<Target> AllTargets() {
-  return {AuditTarget(),  BashTarget(),   GitTarget(),      McpTarget(),      MessagesTarget(),
-          PolicyTarget(), ServerTarget(), SettingsTarget(), TerminalTarget(), UrlTarget()};
+  return {AuditTarget(),  BashTarget(),     GitTarget(), McpTarget(),      MessagesTarget(), PolicyTarget(),
+          ServerTarget(), SettingsTarget(), SshTarget(), TerminalTarget(), UrlTarget()};
 }
 
 inline void Require(bool holds, const char* property) {
