@@ -304,8 +304,7 @@ RunResult Executor::Run(const RunRequest& request, const CallContext& given) {
   RunResult result = run_in(detached);
   const bool ran_to_its_end = !result.refusal && !result.timed_out && result.signal == 0;
   if (request.placement == Placement::kDetachedThenAdopt && ran_to_its_end) parts_->shell->Adopt(detached);
-  if (request.placement == Placement::kDetached)
-    RunExitTrapOf(detached, *parts_, {.streams = {.on_output = context.streams.on_output}});
+  RunExitTrapOf(detached, *parts_, {.streams = {.on_output = context.streams.on_output}});
   return result;
 }
 

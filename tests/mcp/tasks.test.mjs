@@ -104,6 +104,9 @@ hostTest(
     assert.equal(pushed[0].status, "input_required");
     await run("unset y");
     assert.equal(textOf((await run("echo $PWD $x $y")).result), "/tmp 1\n");
+    await run(`trap 'echo $x > ${host.work}/tidied' EXIT; x=3`);
+    assert.equal(host.read("tidied"), "3\n");
+    assert.equal(textOf((await run("echo $x")).result), "3\n");
   },
 );
 
