@@ -97,11 +97,8 @@ for (const ending of ["exit", "SIGKILL"]) {
 
 test("the drop-in gives Reactive Agents' Docker shapes and reasons", async (t) => {
   const config = { ...dropIn.DEFAULT_DOCKER_CONFIG, memoryMb: 64 };
-  const { run, entries } = handlerFor(t, {
-    ...ESCALATING,
-    timeoutMs: 2000,
-    dockerEscalation: { enabled: true, config },
-  });
+  const options = { ...ESCALATING, dockerEscalation: { enabled: true, config } };
+  const { run, entries } = handlerFor(t, options);
   const common = { stderr: "", truncated: false, image: RUNNER_IMAGES.python, dockerEscalated: true };
   assert.deepEqual(await run("python3 -c 'print(\" a \")'"), {
     executed: true,
@@ -116,7 +113,7 @@ test("the drop-in gives Reactive Agents' Docker shapes and reasons", async (t) =
     (await run("python3 -c 'b\"x\" * (99 << 20)'")).hints[0],
     /out of memory at its limit of 64 MiB/,
   );
-  const late = await run("python3 -c 'while True: pass'");
+  const late = await handlerFor(t, { ...options, timeoutMs: 2000 }).run("python3 -c 'while True: pass'");
   assert.deepEqual([late.executed, late.exitCode, late.image], [false, 1, "unknown"]);
   assert.match(late.error, /Docker.*timed out/);
   assert.equal((await run("echo jail")).output, "jail\n");

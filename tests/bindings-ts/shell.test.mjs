@@ -123,7 +123,8 @@ test("calls run in the order made, on one bash", async (t) => {
 
 test("a timeout, an abort and a refusal resolve, and the state is kept", async (t) => {
   const { shell, entries, names } = await openShell(t);
-  assert.equal((await shell.run("N=1; sleep 600", { timeout: 0.2 })).timedOut, true);
+  await shell.run("N=1");
+  assert.equal((await shell.run("sleep 600", { timeout: 0.2 })).timedOut, true);
   const controller = new AbortController();
   const { signal } = controller;
   const calls = [shell.run("sleep 600", { signal }), shell.run("touch /proj/b", { signal })];
@@ -141,7 +142,7 @@ test("a timeout, an abort and a refusal resolve, and the state is kept", async (
     await assert.rejects(shell.writeFile(`/proj/${odd}`, ""), TypeError);
   }
   assert.equal((await shell.run("echo $N; cat", { stdin: "in" })).stdout, "1\nin");
-  assert.deepEqual([entries.length, names()], [8, ["a.txt"]]);
+  assert.deepEqual([entries.length, names()], [9, ["a.txt"]]);
 });
 
 test("file errors are typed", async (t) => {

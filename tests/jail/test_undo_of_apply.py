@@ -2,7 +2,7 @@
 
 import json
 
-from test_copies import apply, call, data_bind, work
+from test_copies import apply, call, data_bind, fill, small_disk, work
 
 PROJECT = """mkdir -p gone/deep was-folder; echo 1 > edited; echo 2 > gone/deep/untracked; echo 3 > was-file
 echo 4 > was-folder/a; echo 5 > script; ln -s edited link"""
@@ -48,6 +48,22 @@ def test_what_an_apply_skipped_is_not_in_its_entry(host):
 
     apply(host)
     assert len(history(host)) == 2, "an apply that changed nothing has no entry"
+
+
+def test_a_file_whose_old_content_cannot_be_kept_is_not_applied(host):
+    host.sh("seq 60000 > large; echo 1 > small; mkdir ../state")
+    state = host.top / "state"
+    host.env["XDG_STATE_HOME"] = str(state)
+    with small_disk(host, state):
+        work(host, "echo 2 > large; echo 2 > small")
+        host.sh(f"head -c 200K /dev/zero > {state}/room")
+        fill(state)
+        (state / "room").unlink()
+        ran = apply(host)
+        assert ran.returncode == 1 and "cannot be kept for undo" in ran.stderr
+        assert host.sh("tail -qn1 large small") == "60000\n2\n"
+        (state / "filler").unlink()
+        assert (apply(host).returncode, host.sh("cat large")) == (0, "2\n")
 
 
 def test_the_apply_of_a_bind_is_undone(host):

@@ -103,6 +103,12 @@ hostTest("only a person applies changes, even under --yes, and only those shown"
     [...Array(4).fill("refused declined"), "start once", "end once"],
   );
 
+  const { id } = host.audit().findLast((entry) => entry.command === "apply()");
+  for (const shell of ["c", undefined]) assert.ok((await call("undo", { id, shell })).isError);
+  assert.ok(host.has("b.txt"), "a model cannot take back what a person has applied");
+  assert.equal(host.run(["undo", "--yes", id]).status, 0);
+  assert.ok(!host.has("b.txt"));
+
   await sh("printf 'echo unseen #\\377' > c.txt", { shell: "c" });
   assert.match(textOf(await call("diff", { shell: "c" })), /the content of 1 file is not shown\n$/);
 });
