@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,10 +21,17 @@ struct ToolCatalog {
   std::vector<std::string> failures;  // A line for each server that gave none, escaped for display.
 };
 
+// After kStartedTask the work goes on at the server, and may yet fail.
+enum class ToolOutcome { kFailed, kSucceeded, kStartedTask };
+
 struct ToolCall {
   std::string server;
   std::string tool;
-  std::string arguments = "{}";  // A JSON object.
+  std::string arguments = "{}";    // A JSON object.
+  std::optional<Refusal> refusal;  // As in RunRequest.
+  // Set by a caller with a server of its own, which the policy need not name. It makes the call in place of a
+  // broker, once that is authorized. The result is then `{}`, unless the log has failed.
+  std::function<ToolOutcome()> perform;
 };
 
 struct ToolResult {

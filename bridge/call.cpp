@@ -49,9 +49,15 @@ CallContext BindingCall::ContextOf(const DataValue& request, Milliseconds timeou
   return context;
 }
 
-void BindingCall::Answer(Approval answer) {
+ToolOutcome BindingCall::PerformTool() {
+  const std::optional<std::string> word = Ask(Topic::kPerform, "", Clock::time_point::max());
+  if (word == "succeeded") return ToolOutcome::kSucceeded;
+  return word == "started-task" ? ToolOutcome::kStartedTask : ToolOutcome::kFailed;
+}
+
+void BindingCall::Answer(std::string_view word) {
   const std::lock_guard lock(mutex_);
-  answer_ = answer;
+  answer_ = word;
   changed_.notify_one();
 }
 
@@ -72,7 +78,7 @@ CancellationToken& BindingCall::MakeToken() {
   return *token_;
 }
 
-std::optional<Approval> BindingCall::Ask(Topic topic, std::string_view body, Clock::time_point deadline) {
+std::optional<std::string> BindingCall::Ask(Topic topic, std::string_view body, Clock::time_point deadline) {
   Send({topic, std::string(body)});
   std::unique_lock lock(mutex_);
   changed_.wait_until(lock, deadline, [&] { return answer_ || stop_signal_ != 0; });
@@ -80,11 +86,14 @@ std::optional<Approval> BindingCall::Ask(Topic topic, std::string_view body, Clo
 }
 
 Approval BindingCall::Approve(const Question& question) {
-  if (stop_signal_ != 0) return Approval::kDeclined;
-  const Approval answer =
-      Ask(Topic::kApprove, ToJson(question), Clock::time_point::max()).value_or(Approval::kDeclined);
-  // Only what is unlisted can be allowed for longer than once.
-  return answer == Approval::kOnce || !question.unlisted.empty() ? answer : Approval::kDeclined;
+  using enum Approval;
+  if (stop_signal_ != 0) return kDeclined;
+  const std::optional<std::string> word = Ask(Topic::kApprove, ToJson(question), Clock::time_point::max());
+  for (const Approval yes : {kOnce, kShell, kAlways}) {
+    // Only what is unlisted can be allowed for longer than once.
+    if (word == NameOf(yes) && (yes == kOnce || !question.unlisted.empty())) return yes;
+  }
+  return kDeclined;
 }
 
 // The command waits for the listener, which bounds memory; but no listener holds the call past its timeout.

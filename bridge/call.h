@@ -26,16 +26,19 @@ class BindingCall {
   // The request's own refusal. Otherwise, refuses if the context got no descriptor for cancelling it.
   static std::optional<Refusal> RefusalFor(const DataValue& request, const CallContext& context);
 
-  // These three are for any thread. An answer is to kApprove, or to a piece of output.
+  // Has the language make a tool call. One that is stopped meanwhile has failed.
+  ToolOutcome PerformTool();
+
+  // These three are for any thread. An answer is to kApprove, to kPerform, or to a piece of output.
   void Send(CallMessage message) const { send_(std::move(message)); }
-  void Answer(Approval answer);
+  void Answer(std::string_view word);
   void Stop(int signal);
 
  private:
   CancellationToken& MakeToken();
 
   // Empty if the call is stopped, or the deadline passes, first.
-  std::optional<Approval> Ask(Topic topic, std::string_view body, Clock::time_point deadline);
+  std::optional<std::string> Ask(Topic topic, std::string_view body, Clock::time_point deadline);
   Approval Approve(const Question& question);
   void Relay(jail::Stream stream, std::string_view bytes, Milliseconds timeout);
 
@@ -43,7 +46,7 @@ class BindingCall {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::optional<Approval> answer_;
+  std::optional<std::string> answer_;
   std::atomic<int> stop_signal_ = 0;
   std::unique_ptr<CancellationToken> token_;
 

@@ -44,12 +44,7 @@ std::string Dispatcher::PerformNow(int64_t engine, const DataValue& request) {
 }
 
 void Dispatcher::Answer(int64_t call, std::string_view word) {
-  using enum Approval;
-  Approval answer = kDeclined;
-  for (const Approval yes : {kOnce, kShell, kAlways}) {
-    if (word == NameOf(yes)) answer = yes;
-  }
-  if (const auto found = calls_.find(call); found != calls_.end()) found->second.call->Answer(answer);
+  if (const auto found = calls_.find(call); found != calls_.end()) found->second.call->Answer(word);
 }
 
 void Dispatcher::Stop(int64_t call) {

@@ -29,7 +29,7 @@ class Dispatcher {
   // Performs on this thread a request that asks no question. Gives the body of its last message.
   std::string PerformNow(int64_t engine, const DataValue& request);
 
-  // `word` is "once", "shell" or "always" for a yes.
+  // `word` is "once", "shell" or "always" for a yes, or the outcome of a tool call.
   void Answer(int64_t call, std::string_view word);
   void Stop(int64_t call);
   void Forget(int64_t call) { calls_.erase(call); }

@@ -163,6 +163,16 @@ EngineReply Engine::AskShell(std::string_view action, const DataValue& request, 
   const std::string text = request["text"].Text();
   if (action == "get") return ReplyOf(shell_->GetVariable(text));
   if (action == "set") return ReplyOf(shell_->SetVariable(text, request["content"].Text()));
+  if (action == "consent") {
+    const Status given = shell_->RequireConsent(text, context);
+    return !given.ok() && given.error().number == ECANCELED ? FailureReply("EACCES", given.error())
+                                                            : ReplyOf(given);
+  }
+  if (action == "resolve") {
+    const Result<std::string> server =
+        shell_->ResolveMcpServer(request["server"].Text(), request["content"].Text(), text);
+    return server.ok() ? EngineReply{*server} : ReplyOf(Status(server.error()));
+  }
   if (action == "check") {
     allowlist::Verdict verdict = shell_->Check(text);
     if (auto refusal = RefusalOf(request)) verdict = {std::move(verdict.programs), std::move(refusal)};
@@ -170,6 +180,12 @@ EngineReply Engine::AskShell(std::string_view action, const DataValue& request, 
   }
 
   const std::optional<Refusal> refusal = BindingCall::RefusalFor(request, context);
+  if (action == "tool") {
+    const ToolCall own{request["server"].Text(), text, request["content"].Text(), refusal,
+                       [&] { return call.PerformTool(); }};
+    const ToolResult result = shell_->CallTool(own, context);
+    return result.refusal ? FailureReply("EACCES", {Describe(*result.refusal)}) : EngineReply{result.result};
+  }
   for (const auto& [name, kind] : kFileActions) {
     if (name != action) continue;
     const FileCall file{kind, text, request["content"].Text(), refusal, request["recursive"].IsTrue()};

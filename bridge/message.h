@@ -14,6 +14,7 @@ enum class Topic {
   kErrorOutput = 4,  // Likewise.
   kProgress = 5,     // A line.
   kContent = 6,      // The bytes of a file that was read.
+  kPerform = 7,      // A tool call is authorized, and Node is to make it. Waits for the outcome.
 };
 
 struct CallMessage {

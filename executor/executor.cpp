@@ -14,6 +14,7 @@
 #include "executor/plan/landlock_tier.h"
 #include "executor/plan/read_rules.h"
 #include "jail/shim.h"
+#include "policy/mcp_config.h"
 
 namespace shell_execute {
 
@@ -151,6 +152,28 @@ ToolResult Executor::CallTool(const ToolCall& call, const CallContext& context) 
        .approve = ShowingGrants(parts_->WithConsole(context).approve, [this] { return grants(); }),
        .on_audit = context.on_audit},
       context.cancel_fd());
+}
+
+Result<std::string> Executor::ResolveMcpServer(const std::string& name, std::string_view config,
+                                               const std::string& path) const {
+  Policy read;
+  read.host_env = policy().host_env;
+  RETURN_IF_ERROR(AddMcpConfigText(config, path, read));
+  const auto server = std::ranges::find(read.mcp_servers, name, &McpServer::name);
+  if (server == read.mcp_servers.end()) return std::string("null");
+  return parts_->toolbox.planner().Resolve(*server);
+}
+
+Status Executor::RequireConsent(const std::string& subject, const CallContext& context) {
+  Action action = parts_->ActionFor(CallText("consent", {subject}), {}, context);
+  action.needs_approval = true;
+  if (const std::optional<Refusal> refusal = parts_->authorizer.Authorize(action)) {
+    const bool is_no = refusal->code == RefusalCode::kDeclined && !action.refusal_is_unlogged;
+    return is_no ? Error{"consent was not given", ECANCELED} : Error{refusal->message};
+  }
+  // Without this, a search for a file would count the entry among those that may have changed it.
+  action.entry.changes.emplace();
+  return parts_->authorizer.Finish(action, {});
 }
 
 void Executor::Start() {

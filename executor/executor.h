@@ -44,6 +44,14 @@ class Executor {
   // The tools of the policy's MCP servers, which are started when first needed.
   ToolCatalog ToolsOf(const std::string& server, const CancellationToken& cancel);
   ToolResult CallTool(const ToolCall& call, const CallContext& context = {});
+  // Reads `config` as the mcp.json at the absolute `path`, and gives LaunchPlanner::Resolve of its server
+  // `name`. That is `null` if the server is disabled or missing.
+  [[nodiscard]] Result<std::string> ResolveMcpServer(const std::string& name, std::string_view config,
+                                                     const std::string& path) const;
+
+  // Asks the context's approver about something that the caller does by itself, and audits the answer as
+  // `consent("SUBJECT")`. Fails unless that is a yes and the log has it. After a no, the number is ECANCELED.
+  Status RequireConsent(const std::string& subject, const CallContext& context);
 
   // These four are for a stateful executor. Start returns at once, and has the jail built and bash started
   // meanwhile. A failure shows in the first call.

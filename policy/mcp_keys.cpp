@@ -13,6 +13,7 @@
 #include "policy/key_readers.h"
 #include "policy/keys.h"
 #include "policy/mcp_client_keys.h"
+#include "policy/mcp_config.h"
 #include "policy/mcp_variables.h"
 #include "policy/paths.h"
 
@@ -210,7 +211,13 @@ Status AddMcpConfig(const std::string& path, Policy& policy) {
     return Error{"the MCP config " + EscapeForDisplay(path) + " is larger than " +
                  FormatBytes(kMaxConfigSize)};
   }
-  ASSIGN_OR_RETURN(const DataValue document, ParseJsonDocument(*text, path));
+  return AddMcpConfigText(*text, path, policy);
+}
+
+}  // namespace
+
+Status AddMcpConfigText(std::string_view text, const std::string& path, Policy& policy) {
+  ASSIGN_OR_RETURN(const DataValue document, ParseJsonDocument(text, path));
   const Field root(document, path, policy.host_env);
   const Result<std::vector<Field>> members = root.Members();
   const Field* servers = nullptr;
@@ -221,7 +228,7 @@ Status AddMcpConfig(const std::string& path, Policy& policy) {
     return root.Mistake(R"(there is no "mcpServers"; write {"mcpServers": {"name": {...}}})");
 
   // Whatever else a client keeps in the file may be secret too, and so may a comment.
-  McpSource source{path, /*has_literals=*/members->size() > 1 || HasJsonComments(*text)};
+  McpSource source{path, /*has_literals=*/members->size() > 1 || HasJsonComments(text)};
   ASSIGN_OR_RETURN(const std::vector<Field> tables, servers->Members());
   const bool is_gemini_or_copilot = HasText(path, "/.gemini/") || HasText(path, "/.copilot/");
   const McpForm form = is_gemini_or_copilot ? McpForm::kGeminiOrCopilot : McpForm::kJson;
@@ -234,8 +241,6 @@ Status AddMcpConfig(const std::string& path, Policy& policy) {
   if (!Contains(policy.files, path)) policy.files.push_back(path);
   return Ok();
 }
-
-}  // namespace
 
 Status ReadMcpServers(const Field& list, Policy& policy) {
   ASSIGN_OR_RETURN(const std::vector<Field> tables, list.Items("[[mcp]] tables"));

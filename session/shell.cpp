@@ -57,6 +57,18 @@ ToolResult Shell::CallTool(const ToolCall& call, const CallContext& context) {
   return named_ ? named_->CallTool(call, context) : executor_->CallTool(call, context);
 }
 
+Result<std::string> Shell::ResolveMcpServer(const std::string& name, std::string_view config,
+                                            const std::string& path) {
+  return WithExecutor(
+      [&](const Executor& executor) { return executor.ResolveMcpServer(name, config, path); });
+}
+
+Status Shell::RequireConsent(const std::string& subject, const CallContext& context) {
+  if (executor_) return executor_->RequireConsent(subject, context);
+  ASSIGN_OR_RETURN(const NamedShell::Lease call, named_->Enter(context.cancel));
+  return call.session().executor().RequireConsent(subject, context);
+}
+
 Result<std::optional<std::string>> Shell::GetVariable(const std::string& name) {
   return WithExecutor([&](Executor& executor) { return executor.GetVariable(name); });
 }

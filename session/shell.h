@@ -39,6 +39,9 @@ class Shell {
   FileResult CallFile(const FileCall& call, const CallContext& context = {});
   ToolCatalog ToolsOf(const std::string& server, CancellationToken& stop);
   ToolResult CallTool(const ToolCall& call, const CallContext& context = {});
+  Result<std::string> ResolveMcpServer(const std::string& name, std::string_view config,
+                                       const std::string& path);
+  Status RequireConsent(const std::string& subject, const CallContext& context);
 
   Result<std::optional<std::string>> GetVariable(const std::string& name);
   Status SetVariable(const std::string& name, const std::string& value);

@@ -44,11 +44,15 @@ export interface Request {
     | "apply"
     | "discard"
     | "history"
-    | "undo";
-  /** The command, the path, the variable's name, or the id to undo. */
+    | "undo"
+    | "tool"
+    | "resolve"
+    | "consent";
+  /** The command, the path, the variable's or the tool's name, the id to undo, or what needs consent. */
   text?: string;
-  /** Of the file, or of the variable. */
+  /** Of the file, or of the variable; or a tool's arguments. */
   content?: string | Uint8Array;
+  server?: string;
   recursive?: boolean;
   canApprove?: boolean;
   streamsOutput?: boolean;
@@ -72,8 +76,9 @@ export interface Reply<Result> {
   entry?: AuditEntry;
 }
 
-/** The command waits until each of the first two settles. None may reject. */
+/** The command waits until each of the first three settles. None may reject. */
 export interface Listener {
+  perform(): Promise<OutcomeWord>;
   approve(request: string): Promise<AnswerWord>;
   output(bytes: Uint8Array, stream: "stdout" | "stderr"): Promise<void>;
   progress(line: string): void;
@@ -86,7 +91,7 @@ interface Native {
   drop(engine: number): void;
   performNow(engine: number, request: Request): string;
   start(call: number, engine: number, request: Request): void;
-  answer(call: number, word: AnswerWord): void;
+  answer(call: number, word: AnswerWord | OutcomeWord): void;
   stop(call: number): void;
   forget(call: number): void;
   shutDown(): void;
@@ -99,10 +104,20 @@ interface Waiter {
   content?: Uint8Array;
 }
 
-// The same numbers are in bridge/message.h.
 export type AnswerWord = "once" | "shell" | "always" | "declined";
+export type OutcomeWord = "succeeded" | "failed" | "started-task";
 
-const Topic = { done: 0, failed: 1, approve: 2, output: 3, errorOutput: 4, progress: 5, content: 6 };
+// The same numbers are in bridge/message.h.
+const Topic = {
+  done: 0,
+  failed: 1,
+  approve: 2,
+  output: 3,
+  errorOutput: 4,
+  progress: 5,
+  content: 6,
+  perform: 7,
+};
 
 const NATIVE_FOLDER = join(__dirname, "native");
 
@@ -192,6 +207,8 @@ export class Addon {
     const waiter = this.#waiters.get(call);
     if (topic === Topic.approve) {
       waiter?.listener?.approve(body).then((word) => this.#native.answer(call, word));
+    } else if (topic === Topic.perform) {
+      waiter?.listener?.perform().then((word) => this.#native.answer(call, word));
     } else if (topic === Topic.output || topic === Topic.errorOutput) {
       const stream = topic === Topic.output ? "stdout" : "stderr";
       waiter?.listener?.output(body, stream).then(() => this.#native.answer(call, "once"));

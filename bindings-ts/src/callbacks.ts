@@ -1,6 +1,6 @@
 import { AsyncResource } from "node:async_hooks";
 import { StringDecoder } from "node:string_decoder";
-import type { AnswerWord, Listener, Reply, Request } from "./addon.js";
+import type { AnswerWord, Listener, OutcomeWord, Reply, Request } from "./addon.js";
 import type { RunOptions } from "./config.js";
 import type { Config } from "./options.js";
 import type { AuditEntry } from "./results.js";
@@ -28,18 +28,26 @@ export function reporting(attempt: Attempt, onAudit: Config["onAudit"]): Attempt
   };
 }
 
-export type UserCallbacks = Pick<Config, "approve" | "onProgress"> & Pick<RunOptions, "onOutput">;
+/** Those that are given with one call. */
+export interface CallCallbacks extends Pick<RunOptions, "onOutput"> {
+  perform?: (signal: AbortSignal) => Promise<OutcomeWord>;
+}
+
+export type UserCallbacks = Pick<Config, "approve" | "onProgress"> & CallCallbacks;
 
 /** The user's functions for one attempt. They run in the async context of its caller. */
 export class Callbacks implements Listener {
   readonly #approve: Config["approve"];
   readonly #onOutput: RunOptions["onOutput"];
   readonly #onProgress: Config["onProgress"];
+  readonly #perform: CallCallbacks["perform"];
   readonly #decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
   #question: AbortController | undefined;
+  #toolCall: AbortController | undefined;
   #whyDeclined: string | undefined;
 
-  constructor({ approve, onOutput, onProgress }: UserCallbacks) {
+  constructor({ approve, onOutput, onProgress, perform }: UserCallbacks) {
+    this.#perform = perform && AsyncResource.bind(perform);
     this.#onProgress = onProgress && AsyncResource.bind(onProgress);
     this.#approve = approve && AsyncResource.bind(approve);
     this.#onOutput = onOutput && AsyncResource.bind(onOutput);
@@ -59,6 +67,13 @@ export class Callbacks implements Listener {
     }
   }
 
+  async perform(): Promise<OutcomeWord> {
+    this.#toolCall = new AbortController();
+    const outcome = await this.#perform?.(this.#toolCall.signal).catch(() => undefined);
+    this.#toolCall = undefined;
+    return outcome ?? "failed";
+  }
+
   output(bytes: Uint8Array, stream: "stdout" | "stderr"): Promise<void> {
     return this.#emit(this.#decoders[stream].write(bytes), stream);
   }
@@ -72,6 +87,7 @@ export class Callbacks implements Listener {
     for (const stream of ["stdout", "stderr"] as const) this.#emit(this.#decoders[stream].end(), stream);
     const why = this.#question ? "it was aborted while it waited for approval" : this.#whyDeclined;
     this.#question?.abort();
+    this.#toolCall?.abort();
     return why;
   }
 

@@ -1,5 +1,5 @@
 import { Addon, type Configuration, configureRequest, type Reply, type Request } from "./addon.js";
-import { Callbacks, reportEntry, type UserCallbacks } from "./callbacks.js";
+import { Callbacks, type CallCallbacks, reportEntry, type UserCallbacks } from "./callbacks.js";
 import { Cancellation, cancelAll } from "./cancellation.js";
 import { resultOf } from "./errors.js";
 import { Gate } from "./gate.js";
@@ -10,7 +10,7 @@ import { describeValue } from "./validate.js";
 const DEFAULT_CONCURRENCY = 64;
 const REFUSALS_AT_ONCE = 2;
 const ABORTED: Refusal = { code: "declined", message: "the command was aborted before it started" };
-const REFUSABLE: ReadonlySet<Request["action"]> = new Set(["run", "read", "write", "list", "remove"]);
+const REFUSABLE: ReadonlySet<Request["action"]> = new Set(["run", "read", "write", "list", "remove", "tool"]);
 
 const dropped = new FinalizationRegistry<number>((engine) => Addon.get().drop(engine));
 
@@ -61,13 +61,15 @@ export class Connection {
   async attempt<Result>(
     given: Request,
     signal?: AbortSignal,
-    onOutput?: UserCallbacks["onOutput"],
+    { onOutput, perform }: CallCallbacks = {},
     takesTurn = true,
   ): Promise<Reply<Result> & { whyDeclined?: string }> {
     this.#assertOpen();
     const { approve, onProgress } = this.#callbacks;
     const callbacks =
-      approve || onOutput || onProgress ? new Callbacks({ approve, onOutput, onProgress }) : undefined;
+      approve || onOutput || onProgress || perform
+        ? new Callbacks({ approve, onOutput, onProgress, perform })
+        : undefined;
     const listening = {
       canApprove: approve !== undefined,
       streamsOutput: onOutput !== undefined,

@@ -148,11 +148,9 @@ export class Engine {
     signal?: AbortSignal,
     onOutput?: RunOptions["onOutput"],
   ): Promise<Outcome> {
-    const { result, entry, whyDeclined } = await this.#connection.attempt<RunResult>(
-      request,
-      signal,
+    const { result, entry, whyDeclined } = await this.#connection.attempt<RunResult>(request, signal, {
       onOutput,
-    );
+    });
     if (!result.executed && whyDeclined !== undefined) {
       result.refusal.message += `: ${whyDeclined}`;
       result.error = result.refusal.message;

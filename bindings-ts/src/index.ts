@@ -22,6 +22,7 @@ export { Executor, type RemoveResult } from "./executor.js";
 export { createShellTool, type Handler, shellExecuteHandler } from "./handler.js";
 export type { HistoryOptions, UndoOptions } from "./history.js";
 export type { BindConfig, CommandAccess, Config, CredConfig, ShellConfig, ShellLimits } from "./options.js";
+export type { PerformToolCall, ResolvedMcpServer, ToolCall } from "./own-tools.js";
 export type * from "./results.js";
 export { type FileInfo, Shell, type ShellResult } from "./shell.js";
 export type * from "./shell-settings.js";

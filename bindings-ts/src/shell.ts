@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { resolve } from "node:path";
 import type { FileAction, Reply, Request } from "./addon.js";
-import { reportEntry, reporting } from "./callbacks.js";
+import { type CallCallbacks, reportEntry, reporting } from "./callbacks.js";
 import {
   type CallOptions,
   type CredKind,
@@ -12,10 +13,17 @@ import {
 } from "./config.js";
 import { Connection, refusalOfValue } from "./connection.js";
 import { type ApplyOptions, type CopyCalls, copyCalls } from "./copies.js";
-import { resultOf } from "./errors.js";
+import { resultOf, ShellError } from "./errors.js";
 import { type HistoryCalls, type HistoryOptions, historyCalls, type UndoOptions } from "./history.js";
 import { nativeOptions } from "./native-options.js";
 import type { ShellConfig } from "./options.js";
+import {
+  outcomeOf,
+  type PerformToolCall,
+  type ResolvedMcpServer,
+  type ToolCall,
+  validateToolCall,
+} from "./own-tools.js";
 import type {
   Applied,
   Diff,
@@ -27,7 +35,7 @@ import type {
   Verdict,
 } from "./results.js";
 import type { ShellConfigSnapshot } from "./shell-settings.js";
-import { bytes, isObject, mustBe, textOrEmpty } from "./validate.js";
+import { bytes, callback, isObject, mustBe, text, textOrEmpty } from "./validate.js";
 
 /** An entry of a folder. It is read-only, as in Strands Shell. */
 export type FileInfo = Readonly<ListedFile>;
@@ -101,7 +109,7 @@ export class Shell {
       stdin,
       timeoutMs: timeout && Math.max(1, Math.round(timeout * 1000)),
     } as const;
-    const reply = await this.#ask<Output>(request, signal, onOutput && this.#scoped(onOutput));
+    const reply = await this.#ask<Output>(request, signal, { onOutput: onOutput && this.#scoped(onOutput) });
     const output = resultOf(reply);
     if (output.refusal && reply.whyDeclined)
       output.stderr = `${output.stderr.trimEnd()}: ${reply.whyDeclined}\n`;
@@ -155,6 +163,50 @@ export class Shell {
     return this.#onFile("list", path, options);
   }
 
+  /**
+   * Puts a tool call that your program makes itself through the rules, approval and the audit log. Settles as
+   * `perform` does. If the call is refused, it rejects with a PermissionDeniedError and `perform` is not called.
+   */
+  async authorizeToolCall<Result>(
+    call: ToolCall,
+    perform: PerformToolCall<Result>,
+    options: CallOptions = {},
+  ): Promise<Result> {
+    validateToolCall(call);
+    callback(perform, "perform");
+    validateCallOptions(options, "options");
+    const content = JSON.stringify(call.arguments ?? {});
+    let performed: Promise<Result> | undefined;
+    const reply = await this.#ask<{ content?: [{ text: string }] }>(
+      { action: "tool", server: call.server, text: call.tool, content },
+      options.signal,
+      {
+        perform: (signal) => {
+          performed = this.#scoped(perform)(JSON.parse(content), signal);
+          return performed.then(outcomeOf);
+        },
+      },
+    );
+    const logFailure = resultOf(reply).content?.[0].text;
+    if (logFailure) throw new ShellError(logFailure);
+    return performed as Promise<Result>;
+  }
+
+  /** Reads a server's entry in `config`, the text of the mcp.json at `path`. Null if it is disabled or missing. */
+  async resolveMcpServer(name: string, config: string, path: string): Promise<ResolvedMcpServer | null> {
+    text(name, "name");
+    text(config, "config");
+    text(path, "path");
+    const request = { action: "resolve", server: name, content: config, text: resolve(path) } as const;
+    return resultOf(await this.#ask<ResolvedMcpServer | null>(request), path);
+  }
+
+  /** Asks `approve` about something that your program does itself. Resolves only for a yes that has been audited. */
+  async requireConsent(subject: string): Promise<void> {
+    text(subject, "subject");
+    resultOf(await this.#ask({ action: "consent", text: subject }));
+  }
+
   /** The commands and file calls that have changed the workspace, newest first. */
   history(options?: HistoryOptions): Promise<HistoryEntry[]> {
     return this.#journal.history(options);
@@ -203,12 +255,12 @@ export class Shell {
   async #ask<Result>(
     request: Request,
     signal?: AbortSignal,
-    onOutput?: ShellRunOptions["onOutput"],
+    callbacks?: CallCallbacks,
   ): Promise<Reply<Result> & { whyDeclined?: string }> {
     if (this.#isInCallback()) {
       throw new Error("the shell is busy with the call that this callback is for; call it afterwards");
     }
-    const reply = await this.#connection.attempt<Result>(request, signal, onOutput);
+    const reply = await this.#connection.attempt<Result>(request, signal, callbacks);
     reportEntry(reply.entry, this.#onAudit);
     return reply;
   }

@@ -2,6 +2,7 @@
 
 #include "audit/mask.h"
 #include "base/files.h"
+#include "base/json_writer.h"
 #include "base/path_walk.h"
 #include "base/paths.h"
 #include "base/text.h"
@@ -153,6 +154,26 @@ Result<broker::Launch> LaunchPlanner::Plan(const McpServer& server) const {
   launch.network_variables = network_variables_;
   for (const auto& [name, value] : server.headers) launch.headers.push_back(name + ": " + value);
   return launch;
+}
+
+Result<std::string> LaunchPlanner::Resolve(const McpServer& server) const {
+  ASSIGN_OR_RETURN(const broker::Launch launch, Plan(server));
+  if (launch.makes_folder) RETURN_IF_ERROR(MakeFolders(launch.folder, 0700));
+  JsonWriter json;
+  json.BeginObject().Key("warnings").Strings(server.warnings).Key("hiddenTools").Strings(server.hidden_tools);
+  if (server.only_tools) json.Key("onlyTools").Strings(*server.only_tools);
+  if (server.url.empty()) {
+    json.Key("command").String(launch.argv.front()).Key("args");
+    json.Strings({launch.argv.begin() + 1, launch.argv.end()}).Key("cwd").String(launch.folder);
+    json.Key("env").BeginObject();
+    for (const auto& [name, value] : EnvironmentOf(server)) {
+      if (name != kBrokeredMark) json.Key(name).String(value);
+    }
+  } else {
+    json.Key("url").String(server.url).Key("headers").BeginObject();
+    for (const auto& [name, value] : server.headers) json.Key(name).String(value);
+  }
+  return json.EndObject().EndObject().Take();
 }
 
 Status LaunchPlanner::CheckProtectedCodeExists(const std::vector<McpServer>& servers) const {

@@ -18,6 +18,10 @@ class LaunchPlanner {
 
   [[nodiscard]] Result<broker::Launch> Plan(const McpServer& server) const;
 
+  // For a caller that starts the server itself: the ResolvedMcpServer of bindings-ts/src/own-tools.ts, as
+  // JSON. This makes the folder that it is to start in.
+  [[nodiscard]] Result<std::string> Resolve(const McpServer& server) const;
+
   // No command may run if this fails: what it made would pass for protected from then on.
   [[nodiscard]] Status CheckProtectedCodeExists(const std::vector<McpServer>& servers) const;
 

@@ -102,8 +102,10 @@ Result<std::vector<broker::ToolDefinition>> Toolbox::ToolsOf(const std::string& 
 
 ToolResult Toolbox::Call(ToolCall call, Action action, int cancel) {
   action.entry.command = CallText(call);
+  if (!action.refusal) action.refusal = call.refusal;
   if (!action.refusal) action.refusal = Canonicalize(call.arguments);
-  if (!action.refusal && !servers_.contains(call.server)) action.refusal = NoSuchServer(call.server);
+  if (!action.refusal && !call.perform && !servers_.contains(call.server))
+    action.refusal = NoSuchServer(call.server);
   action.shown = "tool(" + ToolName(call) + ", " + call.arguments + ")";
   RuleEngine& rules = services_.rules;
   action.apply_rules = [&](bool count) {
@@ -117,13 +119,19 @@ ToolResult Toolbox::Call(ToolCall call, Action action, int cancel) {
   if (auto refusal = services_.authorizer.Authorize(action)) return {.refusal = std::move(refusal)};
 
   const Clock::time_point start = Clock::now();
-  Result<broker::BrokerReply> reply =
-      servers_.at(call.server).Call(call.tool, call.arguments, until_cancelled);
-  const bool succeeded = reply.ok() && !reply->is_tool_error;
-  if (succeeded) rules.ToolSucceeded(call.server, call.tool, call.arguments);
+  using enum ToolOutcome;
+  ToolOutcome outcome = kFailed;
+  Result<broker::BrokerReply> reply = broker::BrokerReply{.text = "{}"};
+  if (call.perform) {
+    outcome = call.perform();
+  } else {
+    reply = servers_.at(call.server).Call(call.tool, call.arguments, until_cancelled);
+    if (reply.ok() && !reply->is_tool_error) outcome = kSucceeded;
+  }
+  if (outcome == kSucceeded) rules.ToolSucceeded(call.server, call.tool, call.arguments);
   const Status logged = services_.authorizer.Finish(
-      action,
-      {succeeded ? 0 : 1, !reply.ok() && reply.error().number == ETIMEDOUT, MillisecondsSince(start)});
+      action, {outcome == kFailed ? 1 : 0, !reply.ok() && reply.error().number == ETIMEDOUT,
+               MillisecondsSince(start)});
   if (!logged.ok()) return {.result = FailedResult(logged.error().message)};
   return {.result = reply.ok() ? std::move(reply->text) : FailedResult(Failure(call.server, reply.error()))};
 }

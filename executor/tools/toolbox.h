@@ -29,6 +29,7 @@ class Toolbox {
   // These start no server.
   [[nodiscard]] std::vector<std::string> Warnings() const;
   [[nodiscard]] Status CheckProtectedCodeExists() const;
+  [[nodiscard]] const LaunchPlanner& planner() const { return planner_; }
 
  private:
   [[nodiscard]] std::string Failure(const std::string& server, const Error& error) const;

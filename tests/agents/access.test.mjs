@@ -124,7 +124,7 @@ test("a caller's arguments", async (t) => {
     const recorded = answersInLog("once").filter(({ session }) => !session);
     assert.match(
       recorded.map(({ command }) => command).join("\n"),
-      /^: # allowed: the agent trusted .*private\/data"\n.*prompt\.txt.*\n.*tool\.py.*\n.*"jobs".*[0-9a-f]{12}\)$/,
+      /^consent\("the agent trusted .*private\/data\\""\)\n.*prompt\.txt.*\n.*tool\.py.*\n.*jobs.*[0-9a-f]{12}\)"\)$/,
     );
     assert.ok(!JSON.stringify(host.audit()).includes(SECRET));
     await client.use("stop_agent", { agent_id: "trusted" });
@@ -182,4 +182,49 @@ test("a caller's arguments", async (t) => {
     assert.match((await formless.agent("forged")).error, /nobody has approved/);
     assert.deepEqual(fs.readdirSync(host.path("shown")), ["hidden.txt", "link.txt", "prompt.txt"]);
   });
+});
+
+test("an mcp.json's relative paths start at the file that was given", async (t) => {
+  const host = await Host.make(t);
+  const node = process.execPath;
+  const servers = {
+    dotted: { command: node, args: ["./server.mjs"] },
+    bare: { command: node, args: ["server.mjs"] },
+    command: { command: "lib/start" },
+    cwd: { command: node, args: ["../server.mjs"], Cwd: "lib" },
+    variable: { command: "sh", args: ["-c", 'exec node "$CODE"'], env: { CODE: "./server.mjs" } },
+    project: { command: node, args: ["${workspaceFolder}/.vscode/server.mjs"] },
+    // As npx does, this finds its code in the working folder without naming a path.
+    unspelled: { command: "sh", args: ["-c", "exec node server.m*"] },
+  };
+  for (const [WHO, entry] of Object.entries(servers)) entry.env = { ...entry.env, WHO };
+  const file = host.path("tools/.vscode/mcp.json");
+  const forAll = { mcpServers: { project: servers.project } };
+  host.write({
+    "jobs/.keep": "",
+    "tools/.vscode/mcp.json": JSON.stringify({ servers }),
+    "tools/.vscode/server.mjs": `process.argv[2] = "${host.path("jobs")}";
+      await import("${ROOT}tests/agents/task_server.mjs");`,
+    "tools/.vscode/lib/start": '#!/bin/sh\nexec node "${0%/*}/../server.mjs"\n',
+    "home/.cursor/mcp.json": JSON.stringify(forAll),
+  });
+  fs.chmodSync(host.path("tools/.vscode/lib/start"), 0o755);
+  const names = Object.keys(servers);
+  const steps = plan(...names.map((name) => [`${name}__env`, { name: "WHO" }]));
+  const answering = (answer) =>
+    names.filter((name, at) => answer.split(" | ")[at]?.includes(`WHO has ${name.length} `));
+
+  const run = (config) => host.run(["run", "--data-dir", "one", "--mcp-config", config, "--message", steps]);
+  assert.deepEqual(answering((await run("../tools/.vscode/mcp.json")).stdout), names);
+
+  const client = await host.connect({ canAsk: true });
+  client.answer = YES;
+  const answer = await client.ask("two", steps, { mcp_config_file: file });
+  assert.deepEqual(answering(answer), names.slice(0, -1));
+  assert.ok(client.questions.at(-1).includes(`"${host.path("tools/.vscode/server.mjs")}"`));
+
+  const noProject = /\$\{workspaceFolder\} has no value; write the path/;
+  assert.match((await run("~/.cursor/mcp.json")).stderr, noProject);
+  const inline = { agent_id: "three", message: "hi", mcp_config: forAll };
+  assert.match((await client.try("send_message", inline)).error, noProject);
 });

@@ -49,7 +49,7 @@ test("at a terminal", async (t) => {
     const names = tools.map((each) => each.function.name);
     assert.ok(names.includes("jobs_start") && !names.includes("jobs_secret"));
     const [consent] = host.audit();
-    assert.match(consent.command, /^: # allowed: .*mcp\.json.*"jobs"/);
+    assert.match(consent.command, /^consent\("use the MCP servers of .*mcp\.json.*jobs/);
     assert.equal(consent.approval, "once");
   });
 
@@ -351,34 +351,118 @@ test("a command cannot swap a config that is in a bind, or behind a link in the 
   }
 });
 
-test("the policy's rules and approval hold for a server's tools", async (t) => {
+test("the policy's rules and approval hold for a server's tools, and the log has each outcome", async (t) => {
   const host = await Host.make(t);
-  const policies = {
-    other: 'rule = [{ effect = "forbid", action = "tool", server = "tickets", tool = "start" }]',
-    forbid: 'rule = [{ effect = "forbid", action = "tool", server = "j*", tool = "start" }]',
-    after: `rule = [{ effect = "forbid", action = "exec", program = "touch", after = { action = "tool", server = "jobs" } }]`,
-    asks: "requires_approval = true",
+  const afterJobs = (key) =>
+    `rule = [{ effect = "forbid", action = "exec", program = "touch", ${key} = { action = "tool", server = "jobs" } }]`;
+  const allowed = (exitCode) => ["tool true", `end ${exitCode}`];
+  // Each has a policy, the tool, whether the server got the call and whether touch then ran, and the entries.
+  const cases = {
+    other: [
+      'rule = [{ effect = "forbid", action = "tool", server = "tickets" }]',
+      "start",
+      [true, true],
+      allowed(0),
+    ],
+    forbid: [
+      'rule = [{ effect = "forbid", action = "tool", server = "j*", arguments = { id = "for*" } }]',
+      "start",
+      [false, true],
+      ["tool false rule"],
+    ],
+    asks: ["requires_approval = true", "start", [false, false], ["tool false declined"]],
+    after: [afterJobs("after"), "start", [true, false], allowed(0)],
+    proves: [afterJobs("unless_after"), "start", [true, true], allowed(0)],
+    fails: [afterJobs("unless_after"), "start", [false, false], allowed(1)],
+    dies: [afterJobs("unless_after"), "start", [false, false], allowed(1)],
+    task: [afterJobs("unless_after"), "long", [true, false], allowed(0)],
   };
-  host.write({ "home/.strands-cli/mcp.json": jobsConfig(host) });
-  const chat = async (id) => {
-    host.write({ [`${id}.toml`]: `extends = "dev"\n${policies[id]}` });
-    const steps = plan(["jobs_start", { id }], ["jobs__start", { id }], shell(`touch ${id}`));
-    await host.succeed(["chat", "--no-tasks", "--policy", `../${id}.toml`, steps]);
-    return [`jobs/${id}.task`, `project/${id}`].map((file) => host.read(file) !== undefined);
+  host.write({ "home/.strands-cli/mcp.json": jobsConfig(host), "jobs/task.done": "broke down" });
+  for (const [id, [policy, tool, effects, entries]] of Object.entries(cases)) {
+    // Chats in one folder would share a shell, and so the rules' history.
+    host.write({ [`${id}.toml`]: `extends = "dev"\n${policy}`, [`${id}/.keep`]: "" });
+    const steps = plan([`jobs_${tool}`, { id }], shell(`touch ${id}`));
+    const words = ["chat", "--policy", `../${id}.toml`, ...(id === "task" ? [] : ["--no-tasks"]), steps];
+    await host.succeed(words, { cwd: host.path(id) });
+    const exists = (file) => host.read(file) !== undefined;
+    assert.deepEqual([`jobs/${id}.task`, `${id}/${id}`].map(exists), effects, id);
+    const logged = host
+      .audit()
+      .filter((each) => basename(each.policy) === `${id}.toml` && each.command === `tool("jobs.${tool}")`);
+    const inShort = ({ event, allowed, reason, exitCode }) =>
+      [event, exitCode ?? allowed, reason ?? []].flat().join(" ");
+    assert.deepEqual(logged.map(inShort), entries, id);
+    assert.equal(new Set(logged.map((each) => each.id)).size, 1);
+  }
+});
+
+test("a tool call waits for a person's yes, and no command can pass for one or for a consent", async (t) => {
+  const host = await Host.make(t);
+  host.write({
+    "home/.strands-cli/mcp.json": jobsConfig(host),
+    "policy.toml": 'extends = "dev"\nrequires_approval = true',
+  });
+  const terminal = new Terminal(host, ["chat", "--no-tasks", "--policy", "../policy.toml"]);
+  await terminal.shows(/^~$/m);
+  const imitations = ['tool("jobs.start")', 'consent("anything")'];
+  terminal.enter(plan(["jobs_start", { id: "no" }], ["jobs_start", { id: "yes" }], ...imitations.map(shell)));
+  await terminal.shows(/1 \| tool\("jobs.start", \{"id":"no"\}\)\n.*\[n\] no:$/s);
+  terminal.enter("n");
+  await terminal.shows(/1 \| tool\("jobs.start", \{"id":"yes"\}\)\n.*\[n\] no:$/s);
+  terminal.enter("y");
+  await terminal.shows(/^Done: /m);
+  assert.deepEqual([host.read("jobs/no.task"), host.read("jobs/yes.task")], [undefined, ""]);
+  assert.deepEqual(
+    host
+      .audit()
+      .filter(({ command }) => imitations.includes(command))
+      .map(({ event, approval, reason }) => [event, approval, reason]),
+    [
+      ["tool", "declined", "declined"],
+      ["tool", "once", undefined],
+      ["end", "once", undefined],
+      ["refused", "not-asked", "syntax"],
+      ["refused", "not-asked", "syntax"],
+    ],
+  );
+});
+
+test("other clients' keys and variables mean what they do for a brokered server", async (t) => {
+  const host = await Host.make(t);
+  const { jobs } = JSON.parse(jobsConfig(host)).mcpServers;
+  const all = ["env", "long", "secret", "start", "ticket"];
+  const code = (path) => ({ args: [path, host.path("jobs")] });
+  // Each has what it adds to the entry, and the tools that are then offered.
+  const variants = {
+    inactive: [{ isActive: false }, []],
+    excluded: [{}, []],
+    denied: [{}, ["env", "long", "start", "ticket"]],
+    glob: [{ disabledTools: ["s*", "[d-f]n?", "l.ng"] }, ["long", "ticket"]],
+    only: [{ include_tools: ["env", "t*"], autoApproveTools: ["env"], cwd: null }, ["env", "ticket"]],
+    envfile: [{ envFile: ".env" }, []],
+    input: [{ env: { KEY: "${input:key}" } }, []],
+    mistyped: [{ args: "server.mjs" }, []],
+    project: [code("${workspaceFolder}${/}server.mjs"), all],
+    bare: [code("$CODE"), all],
+    tilde: [{ ...code("server.mjs"), cwd: "~/code" }, all],
   };
-  assert.deepEqual(await Promise.all(Object.keys(policies).map(chat)), [
-    [true, true],
-    [false, true],
-    [true, false],
-    [false, false],
-  ]);
-  const calls = host
-    .audit()
-    .filter(({ event, command }) => event !== "end" && command.includes("jobs.start"));
-  assert.deepEqual(calls.map(({ policy, allowed }) => `${basename(policy)} ${allowed}`).sort(), [
-    "after.toml true",
-    "asks.toml false",
-    "forbid.toml false",
-    "other.toml true",
-  ]);
+  const entries = Object.entries(variants).map(([name, [more]]) => [name, { ...jobs, ...more }]);
+  const limits = { mcp: { excluded: ["excluded"] }, permissions: { deny: ["mcp__denied__secret"] } };
+  host.write({
+    "home/code/.cursor/mcp.json": JSON.stringify({ mcp_servers: Object.fromEntries(entries), ...limits }),
+  });
+  link(jobs.args[0], host.path("home/code/server.mjs"));
+  const { stderr } = await host.succeed(["chat", "--mcp-config", "~/code/.cursor/mcp.json", "hi"], {
+    env: { CODE: jobs.args[0] },
+  });
+  const offered = host.model.asked.at(-1).tools.map((each) => each.function.name);
+  const toolsOf = (name) => all.filter((tool) => offered.includes(`${name}_${tool}`));
+  assert.deepEqual(
+    Object.keys(variants).map((name) => [name, toolsOf(name)]),
+    Object.entries(variants).map(([name, [, tools]]) => [name, tools]),
+  );
+  assert.match(
+    stderr,
+    /envfile is not used: its "envFile".*\n.*input is not used: only another client.*\n.*mistyped is not used: \S*args must be a list/,
+  );
 });

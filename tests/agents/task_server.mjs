@@ -44,6 +44,8 @@ server.setRequestHandler(types.ListToolsRequestSchema, () => ({
 }));
 server.setRequestHandler(types.CallToolRequestSchema, async ({ params }) => {
   const { id, name } = params.arguments;
+  if (id === "fails") return { ...text("it went wrong"), isError: true };
+  if (id === "dies") process.exit(1);
   if (params.name === "env") return text(`${name} has ${process.env[name]?.length} characters`);
   if (params.name === "ticket") return text(JSON.stringify({ taskId: "no-mcp-task", status: "open" }));
   fs.writeFileSync(join(folder, `${id}.task`), "");

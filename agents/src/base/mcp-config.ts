@@ -5,8 +5,14 @@ import { type Fields, isRecord } from "./json.js";
 
 const MOST_SERVERS = 64;
 
-export function inLowerCase(fields: Fields): Fields {
-  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.toLowerCase(), value]));
+/** How `fields` spells the first of `names` that it has: clients differ in letter case, `_` and `-`. */
+export function keyFor(fields: Fields, ...names: [string, ...string[]]): string {
+  const plain = (key: string) => key.toLowerCase().replace(/[_ -]/g, "");
+  const keys = Object.keys(fields);
+  const found = names.flatMap((name) =>
+    name in fields ? name : keys.filter((key) => plain(key) === plain(name)),
+  );
+  return found[0] ?? names[0];
 }
 
 export interface McpConfig {
@@ -29,8 +35,7 @@ export function parseMcpConfig(text: string, name: string): McpConfig {
   }
   const wrongShape = new Error(`${name} must have the form {"mcpServers": {"NAME": {"command": ...}}}`);
   if (!isRecord(document)) throw wrongShape;
-  const { mcpservers, servers: vsCodeServers } = inLowerCase(document);
-  const servers = mcpservers ?? vsCodeServers ?? document;
+  const servers = document[keyFor(document, "mcpServers", "servers")] ?? document;
   if (!isRecord(servers) || !Object.values(servers).every(isRecord)) throw wrongShape;
   if (Object.keys(servers).length > MOST_SERVERS)
     throw new Error(`${name} has more than ${MOST_SERVERS} servers`);
@@ -38,6 +43,11 @@ export function parseMcpConfig(text: string, name: string): McpConfig {
     document: servers === document ? { mcpServers: servers } : document,
     servers: servers as McpConfig["servers"],
   };
+}
+
+/** The whole file, with other servers in it. */
+export function withServers({ document }: McpConfig, servers: McpConfig["servers"]): Fields {
+  return { ...document, [keyFor(document, "mcpServers", "servers")]: servers };
 }
 
 /** An mcp.json in the form in which it is shown to a person and kept. */

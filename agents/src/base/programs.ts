@@ -1,7 +1,6 @@
 // The host programs that this one runs.
 
 import { execFile } from "node:child_process";
-import fs from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -15,15 +14,6 @@ export function coreProgram(): string {
 
 // npx puts the project's own programs first on the PATH, and a jailed command can write those.
 export const SYSTEM_ENV = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
-
-export function isProgram(path: string): boolean {
-  try {
-    fs.accessSync(path, fs.constants.X_OK);
-    return fs.statSync(path).isFile();
-  } catch {
-    return false;
-  }
-}
 
 /** Rejects with the program's own complaint. */
 export async function runProgram(

@@ -1,7 +1,7 @@
 // Finds the terminal agent's mcp.json.
 
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { Consent } from "../base/consents.js";
 import { readText, realPath, withHome } from "../base/files.js";
 import { type McpConfig, parseMcpConfig } from "../base/mcp-config.js";
@@ -10,10 +10,10 @@ import type { Policy } from "../jail/policy.js";
 import type { Screen } from "./screen.js";
 
 export interface FoundConfig extends McpConfig {
-  /** Absolute, with any links still in it. Unset for the JSON in MCP_SERVERS. */
-  file?: string;
-  /** Where its relative paths start. */
-  folder: string;
+  /** Absolute, with any links still in it. Relative paths start in its folder. */
+  path: string;
+  /** False for the JSON in MCP_SERVERS. */
+  isFile: boolean;
 }
 
 /** A project's file may be a stranger's, and its servers run outside the jail. The yes holds for this content. */
@@ -31,7 +31,8 @@ export async function findConfig(
 ): Promise<FoundConfig | undefined> {
   const named = option || process.env.STRANDS_MCP_CONFIG;
   const inline = process.env.MCP_SERVERS;
-  if (!named && inline) return { ...parseMcpConfig(inline, "MCP_SERVERS"), folder: homedir() };
+  if (!named && inline)
+    return { ...parseMcpConfig(inline, "MCP_SERVERS"), path: join(homedir(), "MCP_SERVERS"), isFile: false };
   const local = join(process.cwd(), "mcp.json");
   for (const candidate of named ? [named] : ["~/.strands-cli/mcp.json", local, "~/.kiro/settings/mcp.json"]) {
     const file = resolve(withHome(candidate));
@@ -43,7 +44,7 @@ export async function findConfig(
       );
       return undefined;
     }
-    return { ...parseMcpConfig(text, file), file, folder: dirname(realPath(file)) };
+    return { ...parseMcpConfig(text, file), path: file, isFile: true };
   }
   if (named) throw new Error(`there is no MCP config ${named}`);
   return undefined;

@@ -2,22 +2,22 @@
 
 import { join } from "node:path";
 import { type COMMANDS, parseCommand, type Values } from "../base/arguments.js";
-import { inFolder, readText, realPath } from "../base/files.js";
+import { inFolder, passesThrough, readText, realPath } from "../base/files.js";
 import { approveWith, hasTerminal } from "../base/terminal.js";
 import { codeOf, hashOf, messageOf } from "../base/text.js";
 import { Jail } from "../jail/jail.js";
-import { loadPolicy, type Policy } from "../jail/policy.js";
+import { loadPolicy, type Policy, writableBinds } from "../jail/policy.js";
 import { inOurWords } from "../jail/results.js";
 import { defaultChoice } from "../model/choice.js";
 import { explainFailure } from "../model/failures.js";
 import { makeModel } from "../model/providers.js";
 import { Toolbox } from "../tools/toolbox.js";
 import { Chat } from "./chat.js";
-import { findConfig } from "./config.js";
-import { type ConfigUse, usableServers, useOf } from "./config-use.js";
+import { type FoundConfig, findConfig } from "./config.js";
 import { Conversation } from "./conversation.js";
 import { Screen } from "./screen.js";
 import { McpServer } from "./server.js";
+import { usableServers } from "./server-config.js";
 import { serverTools } from "./server-tools.js";
 import { Tracker } from "./tracker.js";
 
@@ -35,24 +35,26 @@ async function openJail(
   options: Options,
   policy: Policy,
   workspace: string,
-  { protectedConfig, brokeredConfig }: ConfigUse,
+  found: FoundConfig | undefined,
   screen: Screen,
 ): Promise<Jail> {
   const asksAlways = policy.facts.requiresApproval && !options.yes;
   const approval = hasTerminal()
     ? { approve: approveWith(screen.ask, asksAlways) }
     : { requiresApproval: asksAlways };
+  // Naming the file protects it, where commands could otherwise read, change or replace it.
+  const isInReach = found?.isFile && passesThrough(found.path, [workspace, ...writableBinds(policy)]);
   for (let number = 1; ; number++) {
     const session = `chat-${hashOf(workspace).slice(0, 12)}-${number}`;
     const config = {
       session,
       cwd: workspace,
       allowUnsafeCwd: options["allow-unsafe-cwd"],
-      mcpConfig: protectedConfig,
+      mcpConfig: isInReach ? found.path : undefined,
       ...approval,
     };
     try {
-      return await Jail.open({ policy, config, readOnly: [], brokeredConfig });
+      return await Jail.open({ policy, config, readOnly: [] });
     } catch (error) {
       if (codeOf(error) !== "ERR_SHELL_BUSY" || number === MOST_CHATS) {
         throw new Error(inOurWords(messageOf(error)));
@@ -83,10 +85,9 @@ export async function main(args: string[]): Promise<number> {
   const policy = await loadPolicy(options);
   const screen = new Screen();
   const config = await findConfig(options["mcp-config"], policy, screen);
-  const use = config ? useOf(config, policy, workspace, screen) : {};
-  const jail = await openJail(options, policy, workspace, use, screen);
+  const jail = await openJail(options, policy, workspace, config, screen);
   const isVerbose = options.verbose ?? false;
-  const own = config && !use.brokeredConfig ? await usableServers(config, policy, workspace, screen) : [];
+  const own = config ? await usableServers(config, jail.shell, screen) : [];
   const servers = own.map((each) => new McpServer(each, screen, isVerbose));
   try {
     // They start while the user types. A turn reports one that has failed.

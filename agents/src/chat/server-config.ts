@@ -1,118 +1,66 @@
-// Reads one server's entry in the terminal agent's mcp.json, into exactly what is started.
+// The servers of the terminal agent's mcp.json. The core reads and checks each entry as it does for a brokered
+// server. This process starts them, since the core's broker passes on no task, question, log or progress.
 
-import { existsSync } from "node:fs";
-import { isAbsolute, join, resolve } from "node:path";
-import { z } from "zod";
-import { isWithin, makeFolder, realPath } from "../base/files.js";
-import { describeIssues, type Fields } from "../base/json.js";
-import { stateFolder } from "../base/locations.js";
-import { inLowerCase } from "../base/mcp-config.js";
-import { isProgram, SYSTEM_ENV } from "../base/programs.js";
+import type { ResolvedMcpServer, Shell } from "shell-execute";
+import type { Fields } from "../base/json.js";
+import { keyFor, withServers } from "../base/mcp-config.js";
+import { messageOf } from "../base/text.js";
+import type { FoundConfig } from "./config.js";
+import type { Screen } from "./screen.js";
 
-const names = z.array(z.string().trim().toLowerCase());
-const table = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
+export type ServerConfig = ResolvedMcpServer & { name: string; prefix: string; isSse: boolean };
 
-/** The keys are in lower case. */
-const Entry = z.object({
-  command: z.string().optional(),
-  args: z.array(z.union([z.string(), z.number()]).transform(String)).default([]),
-  env: table.default({}),
-  cwd: z.string().optional(),
-  data: z.array(z.string()).default([]),
-  url: z.string().optional(),
-  headers: table.default({}),
-  type: z.string().optional(),
-  disabled: z.boolean().default(false),
-  enabled: z.boolean().default(true),
-  disabledtools: names.default([]),
-  prefix: z.string().optional(),
-});
-
-type Entry = z.infer<typeof Entry>;
-
-/** Its paths are absolute. */
-export interface Program {
-  command: string;
-  args: string[];
-  env: Record<string, string>;
-  cwd: string;
-  /** Paths that commands can write, and that it runs nothing from. */
-  data: string[];
+/** As the broker's fnmatch does: with `*`, `?` and `[...]`. */
+function matchesAny(globs: string[], name: string, flags = "s"): boolean {
+  const wildcards: Record<string, string> = { "*": ".*", "?": "." };
+  const translate = (part: string) =>
+    wildcards[part] ?? (part.length === 1 ? `\\${part}` : part.replace("[!", "[^"));
+  return globs.some(
+    (glob) =>
+      glob === name || RegExp(`^${glob.replace(/\[[!^]?[^\]\\]+\]|\W/g, translate)}$`, flags).test(name),
+  );
 }
 
-export interface ServerConfig {
-  name: string;
-  prefix: string;
-  /** In lower case. */
-  disabledTools: string[];
-  target: Program | { url: string; headers: Record<string, string>; isSse: boolean };
+export function isOffered({ onlyTools = ["*"], hiddenTools }: ServerConfig, tool: string): boolean {
+  return matchesAny(onlyTools, tool) && !matchesAny(hiddenTools, tool, "si");
 }
 
-/** So that a server which is itself shell-execute uses the same state as this process and the console. */
-const INHERITED = ["XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
-
-function expand(text: string): string {
-  return text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name, otherwise) => {
-    const value = otherwise === undefined ? process.env[name] : process.env[name] || otherwise;
-    if (value === undefined) throw new Error(`the variable ${name} is not set`);
-    return value;
-  });
-}
-
-function expandAll(values: Record<string, string>): Record<string, string> {
-  return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, expand(value)]));
-}
-
-/**
- * `folder` is the config's. Unless the entry says so, the program neither starts in one of the `writable` folders
- * nor has one on its PATH, since npx or python -m would load what a jailed command has put there.
- */
-function programOf(entry: Entry, name: string, folder: string, writable: string[]): Program {
-  const isSafe = (path: string) =>
-    isAbsolute(path) && !writable.some((each) => isWithin(path, each) || isWithin(realPath(path), each));
-  const meantCwd = resolve(folder, expand(entry.cwd ?? ""));
-  const cwd = entry.cwd !== undefined || isSafe(folder) ? meantCwd : join(stateFolder(), "servers");
-  if (cwd !== meantCwd) makeFolder(cwd);
-  // A program that is kept out of the config's folder still gets the files that it was meant to have there.
-  const located = (word: string) =>
-    cwd !== meantCwd && /^(?!\/).*[./]/.test(word) && existsSync(join(folder, word))
-      ? join(folder, word)
-      : word;
-
-  const inherited = INHERITED.flatMap((each) => (process.env[each] ? [[each, process.env[each]]] : []));
-  const env: Record<string, string> = { ...Object.fromEntries(inherited), ...expandAll(entry.env) };
-  env.PATH = (env.PATH ?? process.env.PATH)?.split(":").filter(isSafe).join(":") || SYSTEM_ENV.PATH;
-  const command = name.includes("/")
-    ? resolve(meantCwd, name)
-    : env.PATH.split(":")
-        .map((each) => join(each, name))
-        .find(isProgram);
-  if (!command)
-    throw new Error(`its command ${name} is not on PATH, leaving out the folders that commands can write`);
-  const data = entry.data.map((path) => resolve(folder, expand(path)));
-  return { command, args: entry.args.map(expand).map(located), env, cwd, data };
-}
-
-/** Undefined if it is disabled. Throws if it cannot be used. */
-export function readEntry(
+/** Undefined if it is disabled. */
+async function readEntry(
   name: string,
   fields: Fields,
-  folder: string,
-  writable: string[],
-): ServerConfig | undefined {
-  const given = inLowerCase(fields);
-  const parsed = Entry.safeParse(given);
-  if (!parsed.success) throw new Error(describeIssues(parsed.error));
-  const { command, url = "", headers, type, disabled, enabled, prefix = name, disabledtools } = parsed.data;
-  if (disabled || !enabled) return undefined;
-  const limit = Object.keys(given).find(
-    (key) => !(key in Entry.shape) && /tool|deny|only|sandbox|disab/.test(key),
-  );
-  if (limit) throw new Error(`its key "${limit}" may be a limit, and is not supported; use disabledTools`);
-  if (!command === !url) throw new Error("it must have either a command or a url");
-  const isSse = type === undefined ? expand(url).includes("/sse") : type.toLowerCase() === "sse";
-  const target = command
-    ? programOf(parsed.data, expand(command), folder, writable)
-    : { url: expand(url), headers: expandAll(headers), isSse };
-  return { name, prefix, disabledTools: disabledtools, target };
+  config: FoundConfig,
+  shell: Shell,
+): Promise<ServerConfig | undefined> {
+  // The core knows neither SSE nor prefixes.
+  const typeKey = keyFor(fields, "type", "transport", "transportType");
+  const { [typeKey]: type, [keyFor(fields, "prefix")]: given, ...others } = fields;
+  const prefix = given ?? name;
+  if (typeof prefix !== "string") throw new Error("its prefix must be text");
+  const text = JSON.stringify(withServers(config, { [name]: others }));
+  const server = await shell.resolveMcpServer(name, text, config.path);
+  if (!server) return undefined;
+  const isSse = type ? `${type}`.toLowerCase() === "sse" : "url" in server && server.url.includes("/sse");
+  return { ...server, name, prefix, isSse };
+}
+
+/** One that cannot be used is reported, and costs only its own tools. */
+export async function usableServers(
+  config: FoundConfig,
+  shell: Shell,
+  screen: Screen,
+): Promise<ServerConfig[]> {
+  const usable: ServerConfig[] = [];
+  for (const [name, fields] of Object.entries(config.servers)) {
+    try {
+      const server = await readEntry(name, fields, config, shell);
+      for (const warning of server?.warnings ?? []) screen.note(`[the MCP server ${name}: ${warning}]`);
+      if (server) usable.push(server);
+    } catch (error) {
+      // The core has read the entry on one line, so its line number is not the file's.
+      const why = messageOf(error).replace(`${config.path}:1: `, "");
+      screen.note(`[the MCP server ${name} is not used: ${why}]`);
+    }
+  }
+  return usable;
 }

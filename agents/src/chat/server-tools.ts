@@ -2,10 +2,11 @@
 
 import type { Tool as ToolDefinition } from "@modelcontextprotocol/sdk/types.js";
 import type { Tool } from "@strands-agents/sdk";
-import { isRecord } from "../base/json.js";
+import { PermissionDeniedError } from "shell-execute";
+import { type Fields, isRecord } from "../base/json.js";
 import { cutEnd, messageOf } from "../base/text.js";
-import { auditToolCall } from "../jail/audit.js";
 import type { Jail } from "../jail/jail.js";
+import { inOurWords } from "../jail/results.js";
 import { type ToolResult, toolFrom } from "../tools/mcp.js";
 import type { McpServer } from "./server.js";
 import { hasEnded } from "./task-file.js";
@@ -30,7 +31,7 @@ function openTaskIn(result: ToolResult): string | undefined {
 }
 
 export interface CallContext {
-  /** Its audit log gets each call. */
+  /** Its rules, approval and audit log hold for each call. */
   jail: Jail;
   /** Without it, a call waits for its task. */
   tracker: Tracker | undefined;
@@ -45,9 +46,8 @@ function toolOf(
 ): Tool {
   const { name } = definition;
   const { prefix } = server.config;
-  return toolFrom(prefix ? `${prefix}_${name}` : name, definition, async (input, signal) => {
-    await auditToolCall(jail, server.config.name, name, signal);
-    const agent_id = isRecord(input) && typeof input.agent_id === "string" ? input.agent_id : undefined;
+  const perform = async (input: Fields, signal: AbortSignal) => {
+    const agent_id = typeof input.agent_id === "string" ? input.agent_id : undefined;
     const about = {
       tool_name: name,
       agent_id,
@@ -60,12 +60,20 @@ function toolOf(
       if (taskId) await tracker?.trackIfTask(server, taskId, about);
       return result;
     }
-    const { taskId } = await server.startTask(name, input, signal);
-    if (!tracker) return resultOfTask(server, taskId, signal);
-    await tracker.track(server, taskId, about);
-    return {
-      content: [{ type: "text", text: `The task ${taskId} has started. You will be woken with its result.` }],
-    };
+    const task = await server.startTask(name, input, signal);
+    if (!tracker) return resultOfTask(server, task.taskId, signal);
+    await tracker.track(server, task.taskId, about);
+    const text = `The task ${task.taskId} has started. You will be woken with its result.`;
+    // `task` keeps the rules from taking the start for a success.
+    return { task, content: [{ type: "text", text }] };
+  };
+  return toolFrom(prefix ? `${prefix}_${name}` : name, definition, (input, signal) => {
+    const call = { server: server.config.name, tool: name, arguments: input as Fields };
+    return jail.shell.authorizeToolCall<ToolResult>(call, perform, { signal }).catch((error) => {
+      throw error instanceof PermissionDeniedError
+        ? new Error(`refused: ${inOurWords(error.message)}`)
+        : error;
+    });
   });
 }
 

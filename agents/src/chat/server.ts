@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import type { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
-import { getDefaultEnvironment, StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import {
   CreateTaskResultSchema,
@@ -19,10 +19,12 @@ import { PACKAGE } from "../base/version.js";
 import { ToolResult } from "../tools/mcp.js";
 import { fillForm } from "./forms.js";
 import type { Screen } from "./screen.js";
-import type { ServerConfig } from "./server-config.js";
+import { isOffered, type ServerConfig } from "./server-config.js";
 
 export const CALL_TIMEOUT_MS = 3_600_000;
 const MOST_TOOLS = 1024;
+/** So that a server which is itself shell-execute uses the same state as this process and the console. */
+const INHERITED = ["XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
 
 export class McpServer {
   onTaskStatus: (task: Task) => void = () => {};
@@ -56,7 +58,7 @@ export class McpServer {
       tools.push(...page.tools);
       cursor = page.nextCursor;
     }
-    return tools.filter(({ name }) => !this.config.disabledTools.includes(name.toLowerCase()));
+    return tools.filter(({ name }) => isOffered(this.config, name));
   }
 
   async call(name: string, input: unknown, signal: AbortSignal): Promise<ToolResult> {
@@ -92,13 +94,14 @@ export class McpServer {
   }
 
   private transport(): McpTransport {
-    const { target } = this.config;
+    const target = this.config;
     if ("url" in target) {
       const Transport = target.isSse ? SSEClientTransport : StreamableHTTPClientTransport;
       return new Transport(new URL(target.url), { requestInit: { headers: target.headers } });
     }
     const { command, args, cwd, env } = target;
-    const variables = { ...getDefaultEnvironment(), ...env };
+    const inherited = Object.entries(process.env).filter(([name]) => INHERITED.includes(name));
+    const variables = { ...Object.fromEntries(inherited), ...env } as Record<string, string>;
     const transport = new StdioClientTransport({ command, args, cwd, env: variables, stderr: "pipe" });
     createInterface({ input: transport.stderr as Readable }).on("line", (line) => {
       this.lastComplaint = cutEnd(line, 500) || this.lastComplaint;

@@ -44,7 +44,7 @@ export function describeOfferedPrompts(): string[] {
 
 export class Access {
   constructor(
-    private readonly policy: Policy,
+    readonly policy: Policy,
     private readonly folder: AgentFolder,
     private readonly agent: string,
     private readonly askPerson: AskPerson,

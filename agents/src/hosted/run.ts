@@ -3,7 +3,6 @@
 import { join } from "node:path";
 import { parseCommand, required, UsageError } from "../base/arguments.js";
 import { readText, realPath } from "../base/files.js";
-import { normalMcpConfig } from "../base/mcp-config.js";
 import { END_SIGNALS, INTERRUPTED } from "../base/signals.js";
 import { approveWith, askLine, hasTerminal } from "../base/terminal.js";
 import { escapeForDisplay, tell } from "../base/text.js";
@@ -11,18 +10,20 @@ import { askForServers } from "../jail/ask-for-servers.js";
 import { loadPolicy, type Policy } from "../jail/policy.js";
 import { choiceInOptions, defaultChoice } from "../model/choice.js";
 import { AgentFolder } from "./agent-folder.js";
+import { callersMcpConfig, operatorsMcpConfig } from "./mcp-paths.js";
 import { Supervisor } from "./supervisor.js";
 
 async function settleMcpConfig(folder: AgentFolder, file: string | undefined, policy: Policy): Promise<void> {
   if (file) {
     const text = readText(realPath(file));
     if (text === undefined) throw new Error(`there is no file ${file}`);
-    return folder.saveMcpConfig(normalMcpConfig(text, file));
+    return folder.saveMcpConfig(operatorsMcpConfig(text, file, folder, policy));
   }
   const saved = folder.mcpConfig();
   if (saved === undefined || folder.consentTo(saved).isGiven) return;
   const own = join(folder.own, "mcp.json");
-  if (await askForServers(own, saved, policy, askLine)) folder.saveMcpConfig(normalMcpConfig(saved, own));
+  const copy = callersMcpConfig(saved, own);
+  if (await askForServers(own, copy, policy, askLine)) folder.saveMcpConfig(copy);
 }
 
 export async function main(args: string[]): Promise<number> {

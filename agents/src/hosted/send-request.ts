@@ -4,11 +4,11 @@ import { basename, join } from "node:path";
 import { z } from "zod";
 import { readText, realPath } from "../base/files.js";
 import { pathInVariable } from "../base/locations.js";
-import { normalMcpConfig } from "../base/mcp-config.js";
 import { decodeText, MIB } from "../base/text.js";
 import { MODEL_FIELDS } from "../model/choice.js";
 import type { Access } from "./access.js";
 import type { AgentFolder } from "./agent-folder.js";
+import { callersMcpConfig, operatorsMcpConfig } from "./mcp-paths.js";
 import { AgentId } from "./registry.js";
 import { RequestError } from "./request-error.js";
 
@@ -64,7 +64,8 @@ export async function gather(request: SendRequest, folder: AgentFolder, access: 
     granted.tools.push([basename(file), await access.readFile(file, "a tool")]);
 
   if (configFile && realPath(configFile) === pathInVariable("CONTAINERIZED_AGENTS_MCP_CONFIG")) {
-    return { ...granted, mcpConfig: normalMcpConfig(readText(realPath(configFile)) ?? "", configFile) };
+    const text = readText(realPath(configFile)) ?? "";
+    return { ...granted, mcpConfig: operatorsMcpConfig(text, configFile, folder, access.policy) };
   }
   const given = configFile
     ? await readAsText(configFile, "its MCP config")
@@ -72,9 +73,9 @@ export async function gather(request: SendRequest, folder: AgentFolder, access: 
   const saved = given === undefined ? folder.mcpConfig() : undefined;
   const text = given ?? (saved && !folder.consentTo(saved).isGiven ? saved : undefined);
   if (text === undefined) return granted;
-  granted.mcpConfig = normalMcpConfig(
+  granted.mcpConfig = callersMcpConfig(
     text,
-    configFile ?? (saved ? join(folder.own, "mcp.json") : "mcp_config"),
+    configFile ?? (saved ? join(folder.own, "mcp.json") : undefined),
   );
   await access.allowMcpConfig(granted.mcpConfig);
   return granted;

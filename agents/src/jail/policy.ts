@@ -13,8 +13,6 @@ interface PolicyFacts {
   auditLog?: string;
   mcpServers: { name: string }[];
   paths: { source?: string; writable: boolean; purpose: string; copy?: boolean }[];
-  rules: { description: string }[];
-  warnings: string[];
   limits: { timeoutMs: number };
 }
 
@@ -31,27 +29,20 @@ export function writableBinds({ facts }: Policy): string[] {
   );
 }
 
-/** Whether a rule may concern a tool of these servers, as its action or in a condition. */
-export function hasRulesAbout(servers: string[], { facts }: Policy): boolean {
-  // A rule also matches a name as Lua spells it.
-  const plain = (name: string) => name.toLowerCase().replace(/\W/g, "_");
-  // As in "ask tool delete_* of tickets|mail". If no servers are named in plain words, it may mean any.
-  const aboutTools = /(?:^\w+|after) tool\b(?:(?: [^\s,]+)? of ([\w.|-]+)(?=$|,| within | \S+=))?/g;
-  return facts.rules
-    .flatMap(({ description }) => [...description.matchAll(aboutTools)])
-    .some(([, named]) => named?.split("|").some((name) => servers.map(plain).includes(plain(name))) ?? true);
-}
-
-/** Only the warnings depend on the workspace, so by default it is any small folder. */
-export async function policyFacts(
-  policy: string,
-  mcpConfig?: string,
-  workspace = PYTHON_FOLDER,
-  env = process.env,
-): Promise<PolicyFacts> {
-  const words = ["policy", "show", "--json", "--policy", policy, "--cwd", workspace, "--allow-unsafe-cwd"];
+/** None of them depends on the workspace, so that is any small folder. */
+export async function policyFacts(policy: string, mcpConfig?: string): Promise<PolicyFacts> {
+  const words = [
+    "policy",
+    "show",
+    "--json",
+    "--policy",
+    policy,
+    "--cwd",
+    PYTHON_FOLDER,
+    "--allow-unsafe-cwd",
+  ];
   if (mcpConfig) words.push("--mcp-config", mcpConfig);
-  return JSON.parse((await runProgram(coreProgram(), words, env)).stdout);
+  return JSON.parse((await runProgram(coreProgram(), words, process.env)).stdout);
 }
 
 /** Rejects if the policy is wrong, so that the operator hears of it at the start. */
