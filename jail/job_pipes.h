@@ -35,8 +35,7 @@ class JobPipes {
   // Polls the pipes and at most four `others` once, and moves the bytes that are ready. Returns false if a
   // signal or the job's callback ran instead, in which case the caller should poll again. The callback gets
   // `add_time`.
-  bool Await(
-      std::span<pollfd> others, Clock::time_point deadline, const AddTime& add_time = [](Milliseconds) {});
+  bool Await(std::span<pollfd> others, Clock::time_point deadline, const AddTime& add_time);
 
   [[nodiscard]] bool outputs_ended() const {
     return output_.Wanted().fd < 0 && error_output_.Wanted().fd < 0;

@@ -60,7 +60,9 @@ class LiveShell::LineRun {
 
   void Watch() {
     if (std::exchange(watched_, true)) return;
-    shell_.Tell({WatchRequest::Kind::kWatch, MillisecondsUntil(timeout_at_), first_tag_});
+    const int listener = shell_.listener_.get();
+    shell_.Tell({WatchRequest::Kind::kWatch, MillisecondsUntil(timeout_at_), first_tag_},
+                std::span(&listener, shell_.has_bash() ? 1 : 0));
     deadline_ = timeout_at_ + kTimeToAnswer;
   }
 
@@ -78,7 +80,7 @@ class LiveShell::LineRun {
                         StopEvent(job_, stop_sent_),
                         {watched_ ? -1 : job_.callback.fd, POLLIN}};
     const bool overdue = Clock::now() >= deadline_;
-    if (!pipes_.Await(watched, deadline_, [this](Milliseconds time) { MoveDeadline(time); })) return;
+    if (!pipes_.Await(watched, deadline_, move_deadline_)) return;
     if (watched[0].revents != 0) {
       if (std::optional<DriverReport> report = shell_.TakeReport()) {
         done_ = std::move(report);
@@ -104,6 +106,8 @@ class LiveShell::LineRun {
   // moment.
   void AwaitLateOutput() {
     shell_.awaits_substitutions_ = true;
+    // A callback may have blocked this thread until after the deadline.
+    if (watched_) deadline_ = std::max(deadline_, Clock::now() + kTimeToAnswer);
     if (shell_.has_sandbox())
       shell_.Tell({.kind = WatchRequest::Kind::kAwaitSubstitutions, .first_tag = first_tag_});
     while (shell_.has_sandbox() && shell_.awaits_substitutions_) AwaitEvent();
@@ -111,7 +115,7 @@ class LiveShell::LineRun {
     const std::string& line = job_.command.line;
     if (!HasText(line, ">(") && !HasText(line, "<(") && !HasText(line, "coproc")) return;
     const Clock::time_point deadline = Clock::now() + Milliseconds(100);
-    while (!pipes_.outputs_ended() && Clock::now() < deadline) pipes_.Await({}, deadline);
+    while (!pipes_.outputs_ended() && Clock::now() < deadline) pipes_.Await({}, deadline, move_deadline_);
   }
 
   std::vector<UniqueFd> PipesOfJobs() {
@@ -146,6 +150,7 @@ class LiveShell::LineRun {
   const uint64_t first_tag_;
   const Clock::time_point timeout_at_ = Clock::now() + Milliseconds(job_.command.timeout_ms);
   Clock::time_point deadline_ = std::min(timeout_at_, Clock::now() + kUnwatched);
+  const AddTime move_deadline_ = [this](Milliseconds time) { MoveDeadline(time); };
   bool watched_ = false;
   bool stop_sent_ = false;
   std::optional<DriverReport> done_;

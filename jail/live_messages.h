@@ -136,7 +136,8 @@ struct WatchRequest {
   enum class Kind : uint8_t {
     kStartShell,  // Comes with the driver's file, a pipe for errors, and a socket for the DriverHello.
     kKillShell,
-    kWatch,               // A line is running, with `timeout_ms` left and tags from `first_tag`.
+    // A line is running, with `timeout_ms` left and tags from `first_tag`. Comes with the driver's listener.
+    kWatch,
     kAddTime,             // Moves that line's deadline by `timeout_ms`.
     kStop,                // Stops that line with `signal`.
     kAwaitSubstitutions,  // Bash has left the line with tags from `first_tag`.

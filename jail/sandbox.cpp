@@ -55,8 +55,9 @@ class JobExchange {
       watched[2] = terminal_->WantedForScreen();
       watched[3] = terminal_->WantedForKeys();
     }
-    if (!pipes_.Await(watched, deadline_, [this](Milliseconds time) { MoveDeadline(time); })) return;
+    // Taken before the poll, since an output callback may block until after the outcome has come.
     const bool overdue = Clock::now() >= deadline_;
+    if (!pipes_.Await(watched, deadline_, [this](Milliseconds time) { MoveDeadline(time); })) return;
     if (watched[0].revents != 0) return TakeOutcome();
     if (terminal_ != nullptr) terminal_->Step(watched[2].revents != 0, watched[3].revents != 0);
     if (watched[1].revents != 0) {

@@ -38,6 +38,11 @@ class Explainer {
              "make "
              "the repository's top folder the workspace, and run `git status`";
     }
+    if (command_.failed() && HasText(line, "Operation not permitted") &&
+        layout_.plan->brokering != jail::Brokering::kNotify && HasSetgidFolders()) {
+      return R"(on this host no setgid bit can be set, and the folders here have one; set umask = "002" )"
+             "in the policy for git, and copy folders without their modes";
+    }
     if (SaysAny(line, {"No such file", "ENOENT", "Cannot find module"})) {
       return FirstOf(line, &Explainer::Hidden);
     }
@@ -73,6 +78,16 @@ class Explainer {
            std::ranges::any_of(layout_.projects, [](const Project& project) {
              return project.repository && project.repository->work_tree != project.folder;
            });
+  }
+
+  [[nodiscard]] bool HasSetgidFolders() const {
+    const auto has_bit = [](const std::string& folder) {
+      const auto status = StatOf(folder);
+      return status && (status->st_mode & S_ISGID) != 0;
+    };
+    return std::ranges::any_of(layout_.projects, [&](const Project& project) {
+      return has_bit(project.folder) || (project.repository && has_bit(project.repository->common_folder));
+    });
   }
 
   [[nodiscard]] std::string FirstOf(std::string_view line, PathHint hint_for) const {

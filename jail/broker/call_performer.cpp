@@ -450,6 +450,8 @@ Result<CallReply> CallPerformer::SetAttributes(const FileRequest& request) {
     return ErrnoOf(::setxattr(node.c_str(), name.c_str(), value.data(), value.size(), request.flags));
   };
   const bool keeps_mode = request.kind == kSetMode && (request.mode & 07777) == (ModeOf(file) & 07777);
+  // Linux would clear the bit for a user who is not in the folder's group, and nothing could set it again.
+  if (keeps_mode && (request.mode & S_ISGID) != 0) return Done(0);
   if (!file.has_name() || keeps_mode) return Done(set());
   return Done(Apply({.kind = Proposed::kSetMode, .path = file.path, .mode = ModeOf(file)}, file,
                     &LogWriter::ChangeMode, set));

@@ -161,8 +161,10 @@ class Init {
   void TakeRequest() {
     const Result<SandboxRequest> request = Receive<SandboxRequest>(sandbox_.caller);
     if (!request.ok()) EndSandbox(sandbox_);
-    if (!IsRunningFreely()) return;
+    // What may still go to the background has to be stopped, or given its time, like the command itself.
+    if (outcome_.ending != Ending::kByItself || !(background_end_ || IsRunningFreely())) return;
     deadline_ += Milliseconds(request->added_ms);
+    if (background_end_) *background_end_ += Milliseconds(request->added_ms);
     if (request->stop_signal != 0) AskToEnd(Ending::kStopped, request->stop_signal);
   }
 

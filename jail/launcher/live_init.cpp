@@ -31,7 +31,9 @@ constexpr size_t kMostOpenPipes = 512;
 struct WatchedLine {
   uint64_t first_tag = 0;
   Clock::time_point deadline;
+  std::vector<UniqueFd> listener;  // Empty if there is no bash.
   std::optional<Clock::time_point> told_to_end;
+  bool bash_has_left = false;
 };
 
 class LiveInit {
@@ -98,7 +100,7 @@ class LiveInit {
         KillShell();
         break;
       case WatchRequest::Kind::kWatch:
-        line_ = {request->first_tag, Clock::now() + Milliseconds(request->timeout_ms)};
+        line_ = {request->first_tag, Clock::now() + Milliseconds(request->timeout_ms), std::move(fds)};
         KeepTicking();
         break;
       case WatchRequest::Kind::kAddTime:
@@ -108,6 +110,7 @@ class LiveInit {
         if (line_ && !line_->told_to_end) EndLine(Ending::kStopped, request->signal);
         break;
       case WatchRequest::Kind::kAwaitSubstitutions:
+        if (line_) line_->bash_has_left = true;
         substitutions_.emplace(sandbox_, last_shell_, request->first_tag);
         LookAtSubstitutions();
         break;
@@ -267,7 +270,11 @@ class LiveInit {
     const auto waited = Clock::now() - *line_->told_to_end;
     if (shell_ != 0) ::kill(shell_, InterruptSignal());
     if (waited >= kGracePeriod) KillFrom(sandbox_, line_->first_tag, shell_);
-    if (waited >= kTimeToLeaveLine) KillShell();
+    // Bash's report waits here while the caller is busy with a question or a callback. A process that
+    // connects in its place gains nothing, since a caller that gets no report ends the whole sandbox.
+    pollfd report{line_->listener.empty() ? -1 : line_->listener[0].get(), POLLIN};
+    line_->bash_has_left |= ::poll(&report, 1, 0) == 1;
+    if (waited >= kTimeToLeaveLine && !line_->bash_has_left) KillShell();
   }
 
   void Settle(uint64_t kill_from, std::vector<UniqueFd> pipes) {

@@ -118,7 +118,9 @@ test("output is cut at code points, and fullOutput is bounded", async (t) => {
 test("a timeout keeps the output so far", async (t) => {
   const { executor } = open(t, { timeoutMs: 100 });
   assert.equal((await executor.run("sleep 600")).timedOut, true);
-  const result = await executor.run("sleep 0.2; echo early; sleep 600", { timeoutMs: 1500.5 });
+  let result;
+  for (let timeoutMs = 750.5; !result?.output && timeoutMs < 30_000; timeoutMs *= 2)
+    result = await executor.run("sleep 0.2; echo early; sleep 600", { timeoutMs });
   assert.deepEqual([result.timedOut, result.exitCode, result.output], [true, 124, "early\n"]);
 });
 

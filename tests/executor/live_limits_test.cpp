@@ -35,6 +35,7 @@ TEST_F(LiveLimits, InputPipelineAndDepthHoldWithAndWithoutState) {
 TEST_F(LiveLimits, OneBackgroundJobTooManyIsEnded) {
   options_.policy.limits.max_bg_jobs = 2;
   Output("for i in 1 2 3 4; do true & true | true & wait; done; sleep 600 & first=$!; sleep 600 | cat &");
+  AwaitSleepers(2);
   EXPECT_EQ(Output("cat sub/a | cat; echo $(cat sub/a)"), "text\ntext\n");
   EXPECT_EQ(Output("cat <(echo a) <(echo b); cat sub/a"), "a\nb\ntext\n");
   for (const char* command :

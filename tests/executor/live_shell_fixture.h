@@ -86,6 +86,13 @@ class LiveShellFixture : public testing::Test {
     return true;
   }
 
+  // A job that has just been started may not have become `sleep 600` yet.
+  void AwaitSleepers(int count) {
+    EXPECT_TRUE(Eventually([&] {
+      return Output("grep -lsa '^sleep.600' /proc/*/cmdline | wc -l") == std::to_string(count) + "\n";
+    }));
+  }
+
   const test::TempFolder top_;
   ExecutorOptions options_;
   std::mutex mutex_;

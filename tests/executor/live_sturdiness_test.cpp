@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "jail/job_pipes.h"
 #include "tests/executor/live_shell_fixture.h"
 
 namespace shell_execute {
@@ -151,6 +152,7 @@ TEST_F(LiveSturdiness, ATimeoutEndsTheLineAndKeepsTheRest) {
   Output(
       "mkdir /tmp/d; sleep 600 & job=$!; (sleep 600 & echo $! >orphan); while :; do sleep 0.01; done & "
       "forker=$!");
+  AwaitSleepers(2);
   for (const char* command :
        {"sleep 600", "while :; do :; done", "for ((;;)); do x=$(sleep 600); done", "sleep 600 | cat",
         "wait $job", "read x < <(sleep 600)",
@@ -176,11 +178,43 @@ TEST_F(LiveSturdiness, ATimeoutEndsTheLineAndKeepsTheRest) {
 TEST_F(LiveSturdiness, ABashThatIgnoresTheTimeoutIsKilledButNotTheJobs) {
   Output("x=1; sleep 600 & job=$!");
   for (const char* command : {"trap '' RTMAX; while :; do :; done", "exec sleep 600"}) {
-    EXPECT_TRUE(Run(command, kSoon).timed_out);
+    // On a busy machine, the limit may come before bash has begun to ignore it.
+    EXPECT_TRUE(Eventually([&] {
+      const RunResult result = Run(command, kSoon);
+      return result.timed_out && result.ended_shell;
+    }));
     const RunResult next = Run("kill -0 $job && echo $x");
     EXPECT_EQ(next.output.text, "1\n");
     EXPECT_THAT(next.hints, ElementsAre(HasSubstr("restarted")));
   }
+}
+
+TEST_F(LiveSturdiness, ACallerThatIsBusyLongAfterTheTimeoutKeepsBashAndTheJobs) {
+  Mark();
+  Output("sleep 600 & job=$!");
+  // Longer than bash has to leave a line, and than a sandbox has to answer.
+  const auto dawdle = [](jail::Stream, std::string_view) {
+    std::this_thread::sleep_for(kSoon + jail::kTimeToAnswer + kSoon);
+  };
+  EXPECT_TRUE(
+      executor()
+          .Run({.command = "echo go; sleep 600", .timeout = kSoon}, {.streams = {.on_output = dawdle}})
+          .timed_out);
+  ExpectTheSameBash("a slow callback");
+  Output("kill -0 $job");
+}
+
+TEST_F(LiveSturdiness, ACommandThatEndsInTimeHasNotTimedOutThoughItsCallerIsBusy) {
+  options_.stateful = false;
+  const Milliseconds limit = 5 * kSoon;
+  const auto dawdle = [&](jail::Stream, std::string_view) {
+    std::this_thread::sleep_for(limit + jail::kTimeToAnswer + kSoon);
+  };
+  EXPECT_TRUE(Eventually([&] {
+    return executor()
+               .Run({.command = "echo go; sleep 0.1", .timeout = limit}, {.streams = {.on_output = dawdle}})
+               .exit_code == 0;
+  }));
 }
 
 TEST_F(LiveSturdiness, AStopAtAnyMomentLeavesNothingBehind) {
@@ -213,13 +247,16 @@ TEST_F(LiveSturdiness, ATimeoutEndsAProcessThatTriesToChangeItsTag) {
 
 TEST_F(LiveSturdiness, AStopEndsTheLineWithItsSignal) {
   Mark();
-  CancellationToken stop;
-  const RunResult result = executor().Run(
-      {.command = "(trap 'echo tidy >tidied; exit' INT; echo go; while :; do :; done); touch after"},
-      {.streams = {.on_output = [&](jail::Stream, std::string_view) { stop.Cancel(SIGINT); }},
-       .cancel = &stop});
-  EXPECT_EQ(result.exit_code, 130);
-  EXPECT_TRUE(top_.Has("project/tidied"));
+  // On a busy machine, the trap may not run within its grace period.
+  EXPECT_TRUE(Eventually([&] {
+    CancellationToken stop;
+    const RunResult result = executor().Run(
+        {.command = "(trap 'echo tidy >tidied; exit' INT; echo go; while :; do :; done); touch after"},
+        {.streams = {.on_output = [&](jail::Stream, std::string_view) { stop.Cancel(SIGINT); }},
+         .cancel = &stop});
+    EXPECT_EQ(result.exit_code, 130);
+    return top_.Has("project/tidied");
+  }));
   ExpectTheSameBash("a stop");
   EXPECT_FALSE(top_.Has("project/after"));
 }

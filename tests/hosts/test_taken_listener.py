@@ -69,6 +69,8 @@ def test_nothing_gets_a_setgid_bit(host, call):
         host.write("t.py", f"import os; os.chmod('{name}', 0o750); os.chmod('{name}', 0o2755)")
         assert "PermissionError" in call("run", "--yes", "--allow", "python3", "python3 t.py").stderr
     assert host.sh("stat -c %a f d") == "750\n750\n"
+    host.sh("git init -q --shared=group .")
+    assert 'umask = "002"' in call("run", "--yes", "git add f").stderr
 
 
 def test_a_debugger_is_told_why_it_cannot_work(call):

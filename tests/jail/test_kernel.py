@@ -110,6 +110,16 @@ def test_a_folder_can_be_shared_with_a_group(host, tier):
     assert modes() == ["2775", "2775", "755"]
 
 
+def test_a_folder_of_another_group_keeps_its_setgid_bit(host):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a folder to another group")
+    host.sh("mkdir d")
+    os.chown(host.workspace / "d", -1, 4242)
+    os.chmod(host.workspace / "d", 0o2775)
+    assert probe(host, "os.chmod('d', 0o2775)") == "done"
+    assert host.sh("stat -c %a d") == "2775\n"
+
+
 def test_memory_files_are_for_toolchains_only(host):
     assert probe(host, 'os.memfd_create("m")') == "done"
     assert probe(host, 'os.memfd_create("m")', policy='[commands]\nchildren = "listed"') == "ENOSYS"

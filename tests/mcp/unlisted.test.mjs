@@ -128,6 +128,22 @@ hostTest("a live shell's clock stops while a person is asked", async (host) => {
   assert.deepEqual([ran.output, ran.timedOut], ["hello", true]);
 });
 
+hostTest("the clock also stops for a question that comes just after a line's end", async (host) => {
+  let limit = 250;
+  const { sh } = await connectPerson(host, ["--policy", "dev"], async () => {
+    await sleep(limit + 300);
+    return CONFIRM;
+  });
+  let hasPassed = false;
+  // The question must come while the line's last output is awaited, which a busy machine may miss.
+  while (!hasPassed && limit < 16_000) {
+    limit *= 2;
+    const ran = await sh(`sleep 0.05; : < <(sleep 0.02; echo ${limit} > .envrc)`, { timeout_ms: limit });
+    hasPassed = ran.exitCode === 0 && host.has(".envrc") && host.read(".envrc") === `${limit}\n`;
+  }
+  assert.ok(hasPassed);
+});
+
 hostTest("dev asks about a protected file, and not about the command", async (host) => {
   const { sh, person } = await connectPerson(host, ["--policy", "dev"], CONFIRM);
   assert.equal((await sh("echo a > plain; echo b > .envrc")).exitCode, 0);

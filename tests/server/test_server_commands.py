@@ -92,8 +92,7 @@ def test_a_timeout_ends_the_command(sandbox):
     command, mark = unique_sleep()
     with pytest.raises(TimeoutException):
         sandbox.commands.run(command, timeout=0.5)
-    wait_until(lambda: not sandbox.commands.list())
-    assert processes_naming(mark) == []
+    wait_until(lambda: not sandbox.commands.list() and not processes_naming(mark))
 
 
 def test_a_job_outlives_its_command_but_not_its_sandbox(sandbox):

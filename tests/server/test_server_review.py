@@ -1,5 +1,7 @@
 """What the console's routes let a person do: answer, undo, apply, and read a policy."""
 
+import time
+
 import pytest
 from e2b import CommandExitException, TimeoutException
 from serving import KEYS, name_of
@@ -48,10 +50,31 @@ def test_no_answer_by_the_deadline_is_a_no(serve):
 
 def test_a_command_whose_client_has_given_up_cannot_be_approved(serve):
     server = serve()
-    with pytest.raises(TimeoutException):
-        server.create().commands.run("touch f", timeout=0.3)
+    sandbox = server.create()
+
+    def give_up():
+        with pytest.raises(TimeoutException):
+            sandbox.commands.run("touch f", timeout=0.3)
+        return server.search(text="touch f")
+
+    wait_until(give_up, "a request has arrived before its client gave up")
     assert server.attempt("touch f")["outcome"] == "refused"
-    assert server.api("questions")["questions"] == []
+    wait_until(lambda: server.api("questions")["questions"] == [])
+
+
+def test_a_job_that_asks_goes_on_after_its_command_and_the_answer(serve):
+    server = serve("--policy", "dev")
+    sandbox = server.create()
+    folder = server.folder_of(sandbox) / "files"
+    job = "echo a > .envrc; sleep 0.2; touch survived"
+    # It waits with builtins, since no program can start while the question is open.
+    command = sandbox.commands.run(f"({job}) & until test -e /home/user/go; do :; done", background=True)
+    server.question()
+    (folder / "go").touch()
+    time.sleep(0.5)  # Only if the command has ended by now can the answer reach it in the background.
+    server.answer("once")
+    command.wait()
+    wait_until((folder / "survived").exists)
 
 
 def test_a_local_run_asks_in_the_console(serve, project, meanwhile):
