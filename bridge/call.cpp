@@ -50,14 +50,18 @@ CallContext BindingCall::ContextOf(const DataValue& request, Milliseconds timeou
 }
 
 ToolOutcome BindingCall::PerformTool() {
-  const std::optional<std::string> word = Ask(Topic::kPerform, "", Clock::time_point::max());
+  const std::optional<std::string> word = Ask(Topic::kPerform, "");
   if (word == "succeeded") return ToolOutcome::kSucceeded;
   return word == "started-task" ? ToolOutcome::kStartedTask : ToolOutcome::kFailed;
 }
 
 void BindingCall::Answer(std::string_view word) {
   const std::lock_guard lock(mutex_);
-  answer_ = word;
+  if (word == kOutputTaken) {
+    --pieces_not_taken_;
+  } else {
+    answer_ = word;
+  }
   changed_.notify_one();
 }
 
@@ -78,17 +82,28 @@ CancellationToken& BindingCall::MakeToken() {
   return *token_;
 }
 
-std::optional<std::string> BindingCall::Ask(Topic topic, std::string_view body, Clock::time_point deadline) {
+void BindingCall::Await(std::unique_lock<std::mutex>& lock, Clock::time_point deadline,
+                        const std::function<bool()>& has_come) {
+  // A session that is stopped cancels the token without waking this thread.
+  constexpr Milliseconds kLookAtToken{50};
+  while (!has_come() && !is_stopped() && Clock::now() < deadline)
+    changed_.wait_until(lock, std::min(deadline, Clock::now() + kLookAtToken));
+}
+
+std::optional<std::string> BindingCall::Ask(Topic topic, std::string_view body) {
+  if (is_stopped()) return std::nullopt;
+  const Clock::time_point start = Clock::now();
   Send({topic, std::string(body)});
   std::unique_lock lock(mutex_);
-  changed_.wait_until(lock, deadline, [&] { return answer_ || stop_signal_ != 0; });
+  Await(lock, Clock::time_point::max(), [&] { return answer_.has_value(); });
+  // The command's own clock may have stood still meanwhile.
+  if (output_deadline_) *output_deadline_ += Clock::now() - start;
   return std::exchange(answer_, std::nullopt);
 }
 
 Approval BindingCall::Approve(const Question& question) {
   using enum Approval;
-  if (stop_signal_ != 0) return kDeclined;
-  const std::optional<std::string> word = Ask(Topic::kApprove, ToJson(question), Clock::time_point::max());
+  const std::optional<std::string> word = Ask(Topic::kApprove, ToJson(question));
   for (const Approval yes : {kOnce, kShell, kAlways}) {
     // Only what is unlisted can be allowed for longer than once.
     if (word == NameOf(yes) && (yes == kOnce || !question.unlisted.empty())) return yes;
@@ -98,10 +113,15 @@ Approval BindingCall::Approve(const Question& question) {
 
 // The command waits for the listener, which bounds memory; but no listener holds the call past its timeout.
 void BindingCall::Relay(jail::Stream stream, std::string_view bytes, Milliseconds timeout) {
+  std::unique_lock lock(mutex_);
   if (unanswered_bytes_ > kMostUnansweredBytes) return;
   if (!output_deadline_) output_deadline_ = Clock::now() + timeout;
-  const Topic topic = stream == jail::Stream::kOutput ? Topic::kOutput : Topic::kErrorOutput;
-  if (!Ask(topic, bytes, *output_deadline_).has_value()) unanswered_bytes_ += bytes.size();
+  ++pieces_not_taken_;
+  lock.unlock();
+  Send({stream == jail::Stream::kOutput ? Topic::kOutput : Topic::kErrorOutput, std::string(bytes)});
+  lock.lock();
+  Await(lock, *output_deadline_, [&] { return pieces_not_taken_ == 0; });
+  if (pieces_not_taken_ != 0) unanswered_bytes_ += bytes.size();
 }
 
 }  // namespace shell_execute::bridge

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -29,7 +28,7 @@ class BindingCall {
   // Has the language make a tool call. One that is stopped meanwhile has failed.
   ToolOutcome PerformTool();
 
-  // These three are for any thread. An answer is to kApprove, to kPerform, or to a piece of output.
+  // These three are for any thread. An answer is to kApprove or to kPerform, or is kOutputTaken.
   void Send(CallMessage message) const { send_(std::move(message)); }
   void Answer(std::string_view word);
   void Stop(int signal);
@@ -37,8 +36,13 @@ class BindingCall {
  private:
   CancellationToken& MakeToken();
 
-  // Empty if the call is stopped, or the deadline passes, first.
-  std::optional<std::string> Ask(Topic topic, std::string_view body, Clock::time_point deadline);
+  [[nodiscard]] bool is_stopped() const { return token_->signal() != 0; }
+  // Returns when `has_come` holds, the call is stopped, or the deadline passes.
+  void Await(std::unique_lock<std::mutex>& lock, Clock::time_point deadline,
+             const std::function<bool()>& has_come);
+
+  // Empty if the call is stopped first. Nothing is asked after that, so no late answer can pass for the next.
+  std::optional<std::string> Ask(Topic topic, std::string_view body);
   Approval Approve(const Question& question);
   void Relay(jail::Stream stream, std::string_view bytes, Milliseconds timeout);
 
@@ -47,7 +51,8 @@ class BindingCall {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<std::string> answer_;
-  std::atomic<int> stop_signal_ = 0;
+  size_t pieces_not_taken_ = 0;  // Of output.
+  int stop_signal_ = 0;          // For a token that is not made yet.
   std::unique_ptr<CancellationToken> token_;
 
   std::optional<Clock::time_point> output_deadline_;

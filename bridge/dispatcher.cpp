@@ -23,6 +23,7 @@ CallMessage LastMessage(Engine& engine, const DataValue& request, const std::sha
 void Dispatcher::Add(int64_t engine) { engines_[engine] = std::make_shared<Engine>(); }
 
 void Dispatcher::Drop(int64_t engine) {
+  closing_.erase(engine);
   const auto dropped = engines_.extract(engine);
   if (!dropped) return;
   // Posting fails only if the pool has no thread. Then no call is under way, and closing here cannot block.
@@ -30,8 +31,13 @@ void Dispatcher::Drop(int64_t engine) {
 }
 
 void Dispatcher::Start(int64_t call, int64_t engine, DataValue request, MessageSink send) {
-  if (request["action"].Text() == "close") StopCallsOn(engine);
   auto started = std::make_shared<BindingCall>(std::move(send));
+  if (request["action"].Text() == "close") {
+    closing_.insert(engine);
+    StopCallsOn(engine);
+  } else if (closing_.contains(engine)) {
+    started->Stop(SIGTERM);
+  }
   const Status posted = pool_.Post([started, performer = EngineOf(engine), request = std::move(request)] {
     started->Send(LastMessage(*performer, request, started));
   });

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "api/data_value.h"
 #include "base/thread_pool.h"
@@ -23,13 +24,13 @@ class Dispatcher {
   // Closes it in the background, if it is still open, and forgets it.
   void Drop(int64_t engine);
 
-  // Returns at once. A request to close first stops the engine's other calls.
+  // Returns at once. A request to close stops the engine's other calls, even those that come after it.
   void Start(int64_t call, int64_t engine, DataValue request, MessageSink send);
 
   // Performs on this thread a request that asks no question. Gives the body of its last message.
   std::string PerformNow(int64_t engine, const DataValue& request);
 
-  // `word` is "once", "shell" or "always" for a yes, or the outcome of a tool call.
+  // `word` is "once", "shell" or "always" for a yes, the outcome of a tool call, or kOutputTaken.
   void Answer(int64_t call, std::string_view word);
   void Stop(int64_t call);
   void Forget(int64_t call) { calls_.erase(call); }
@@ -49,6 +50,7 @@ class Dispatcher {
 
   ThreadPool pool_;
   std::unordered_map<int64_t, std::shared_ptr<Engine>> engines_;
+  std::unordered_set<int64_t> closing_;
   std::unordered_map<int64_t, CallOnEngine> calls_;
 };
 

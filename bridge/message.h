@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
 namespace shell_execute::bridge {
 
@@ -10,12 +11,15 @@ enum class Topic {
   kDone = 0,         // The last message: `{result?, error?: {code, message}, entry?}`.
   kFailed = 1,       // The last message, after a fault of ours or the system's.
   kApprove = 2,      // A Question, as JSON. Waits for an answer.
-  kOutput = 3,       // Bytes. Waits for an answer.
+  kOutput = 3,       // Bytes. Waits a while for kOutputTaken.
   kErrorOutput = 4,  // Likewise.
   kProgress = 5,     // A line.
   kContent = 6,      // The bytes of a file that was read.
   kPerform = 7,      // A tool call is authorized, and Node is to make it. Waits for the outcome.
 };
+
+// It may come at any time, so it must not be a word that answers a question.
+inline constexpr std::string_view kOutputTaken = "taken";
 
 struct CallMessage {
   Topic topic = Topic::kDone;

@@ -60,6 +60,8 @@ class Invocation:
                 _native.answer(self.call, self._word())
 
     def _word(self) -> str:
+        if self.name == "on_output":
+            return "taken"
         if isinstance(self.returned, str) and self.returned in ("shell", "always"):
             return self.returned
         return "once" if self.returned is True else "declined"

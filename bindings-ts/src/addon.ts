@@ -91,7 +91,7 @@ interface Native {
   drop(engine: number): void;
   performNow(engine: number, request: Request): string;
   start(call: number, engine: number, request: Request): void;
-  answer(call: number, word: AnswerWord | OutcomeWord): void;
+  answer(call: number, word: AnswerWord | OutcomeWord | "taken"): void;
   stop(call: number): void;
   forget(call: number): void;
   shutDown(): void;
@@ -211,7 +211,7 @@ export class Addon {
       waiter?.listener?.perform().then((word) => this.#native.answer(call, word));
     } else if (topic === Topic.output || topic === Topic.errorOutput) {
       const stream = topic === Topic.output ? "stdout" : "stderr";
-      waiter?.listener?.output(body, stream).then(() => this.#native.answer(call, "once"));
+      waiter?.listener?.output(body, stream).then(() => this.#native.answer(call, "taken"));
     } else if (topic === Topic.progress) {
       waiter?.listener?.progress(body);
     } else if (topic === Topic.content) {

@@ -1,6 +1,7 @@
 import { AsyncResource } from "node:async_hooks";
 import { StringDecoder } from "node:string_decoder";
 import type { AnswerWord, Listener, OutcomeWord, Reply, Request } from "./addon.js";
+import type { Cancellation } from "./cancellation.js";
 import type { RunOptions } from "./config.js";
 import type { Config } from "./options.js";
 import type { AuditEntry } from "./results.js";
@@ -41,12 +42,14 @@ export class Callbacks implements Listener {
   readonly #onOutput: RunOptions["onOutput"];
   readonly #onProgress: Config["onProgress"];
   readonly #perform: CallCallbacks["perform"];
+  readonly #cancellation: Cancellation;
   readonly #decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
   #question: AbortController | undefined;
   #toolCall: AbortController | undefined;
   #whyDeclined: string | undefined;
 
-  constructor({ approve, onOutput, onProgress, perform }: UserCallbacks) {
+  constructor({ approve, onOutput, onProgress, perform }: UserCallbacks, cancellation: Cancellation) {
+    this.#cancellation = cancellation;
     this.#perform = perform && AsyncResource.bind(perform);
     this.#onProgress = onProgress && AsyncResource.bind(onProgress);
     this.#approve = approve && AsyncResource.bind(approve);
@@ -68,6 +71,8 @@ export class Callbacks implements Listener {
   }
 
   async perform(): Promise<OutcomeWord> {
+    // The abort may have come while this message waited for the event loop.
+    if (this.#cancellation.cancelled) return "failed";
     this.#toolCall = new AbortController();
     const outcome = await this.#perform?.(this.#toolCall.signal).catch(() => undefined);
     this.#toolCall = undefined;

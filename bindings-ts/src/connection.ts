@@ -66,9 +66,10 @@ export class Connection {
   ): Promise<Reply<Result> & { whyDeclined?: string }> {
     this.#assertOpen();
     const { approve, onProgress } = this.#callbacks;
+    const cancellation = new Cancellation(signal);
     const callbacks =
       approve || onOutput || onProgress || perform
-        ? new Callbacks({ approve, onOutput, onProgress, perform })
+        ? new Callbacks({ approve, onOutput, onProgress, perform }, cancellation)
         : undefined;
     const listening = {
       canApprove: approve !== undefined,
@@ -77,7 +78,6 @@ export class Connection {
     };
     // Here and below, spread syntax with further keys would cost a few percent of a short command's time.
     const request: Request = Object.assign(listening, given);
-    const cancellation = new Cancellation(signal);
     this.#attempts.add(cancellation);
     const mayRun = takesTurn && request.refusal === undefined && !cancellation.cancelled;
     const admitted = mayRun && (this.#turns.tryEnter() || (await this.#waitForTurn(request, cancellation)));

@@ -13,7 +13,7 @@ import {
 } from "./config.js";
 import { Connection, refusalOfValue } from "./connection.js";
 import { type ApplyOptions, type CopyCalls, copyCalls } from "./copies.js";
-import { resultOf, ShellError } from "./errors.js";
+import { PermissionDeniedError, resultOf, ShellError } from "./errors.js";
 import { type HistoryCalls, type HistoryOptions, historyCalls, type UndoOptions } from "./history.js";
 import { nativeOptions } from "./native-options.js";
 import type { ShellConfig } from "./options.js";
@@ -189,7 +189,9 @@ export class Shell {
     );
     const logFailure = resultOf(reply).content?.[0].text;
     if (logFailure) throw new ShellError(logFailure);
-    return performed as Promise<Result>;
+    if (performed === undefined)
+      throw new PermissionDeniedError("the tool call was aborted before it started");
+    return performed;
   }
 
   /** Reads a server's entry in `config`, the text of the mcp.json at `path`. Null if it is disabled or missing. */

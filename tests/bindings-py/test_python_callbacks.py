@@ -1,4 +1,5 @@
 import threading
+import time
 from unittest.mock import ANY
 
 import pytest
@@ -121,3 +122,22 @@ def test_approve_can_allow_an_unlisted_program(project, entries, answer, questio
         assert outputs == ["" if answer == "yes" else "6: 2 3\n"] * lines
     assert asked == [Unlisted("program", "factor", ANY)] * questions
     assert [entry.approval for entry in entries] == approvals
+
+
+def test_output_does_not_answer_a_question(project):
+    asked = []
+
+    def approve(question):
+        if question.rule:
+            asked.append(question)
+            time.sleep(limit + 0.1 if len(asked) == 1 else 0.1)  # The command's clock stands still meanwhile.
+        return True
+
+    with Shell(cwd=project, policy="dev", approve=approve) as shell:
+        # On a busy machine, the command may not get as far as the second question.
+        for limit in (0.5, 2, 8, 32):
+            asked.clear()
+            line = f"echo early; echo {limit} > .envrc; echo late; sleep 0.05; echo b > .mcp.json"
+            if not shell.run(line, timeout=limit, on_output=lambda *_: None).timed_out:
+                break
+    assert (project / ".mcp.json").read_text() == "b\n"

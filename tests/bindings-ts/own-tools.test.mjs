@@ -6,7 +6,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { PermissionDeniedError } from "shell-execute";
-import { folderWith, openShell, policyFile, readLog } from "./support.mjs";
+import { folderWith, openShell, policyFile, ROOT, readLog, runProgram } from "./support.mjs";
 
 process.env.XDG_STATE_HOME = folderWith();
 
@@ -87,6 +87,28 @@ test("wrong arguments and a log that cannot be written stop a call and a consent
   await assert.rejects(shell.authorizeToolCall(call, spoilLog), /ran, but its end is not in the audit log/);
   await assert.rejects(shell.authorizeToolCall(call, never), /the audit log cannot be written/);
   await assert.rejects(shell.requireConsent("yes"), /the audit log cannot be written/);
+});
+
+test("a tool call that is aborted just after it was allowed is not made", async (t) => {
+  const { shell, auditLog, logged } = await openAudited(t);
+  const controller = new AbortController();
+  const calling = shell.authorizeToolCall(call, never, { signal: controller.signal });
+  // This keeps the event loop from hearing that the call is allowed.
+  const isAllowed = () => fs.existsSync(auditLog) && fs.readFileSync(auditLog, "utf8").includes("mail");
+  for (const end = Date.now() + 60_000; !isAllowed() && Date.now() < end; ) await null;
+  controller.abort();
+  await assert.rejects(calling, PermissionDeniedError);
+  assert.match(logged().at(-1), /^end tool.* 1$/);
+});
+
+test("stopping a session aborts its tool call", async (t) => {
+  const { shell } = await openAudited(t, { session: "stopped" });
+  let stopping;
+  await shell.authorizeToolCall(call, (_, signal) => {
+    stopping = runProgram(join(ROOT, "dist/native/shell-execute"), ["session", "stop", "stopped"]);
+    return once(signal, "abort");
+  });
+  await stopping;
 });
 
 test("a consent needs a yes from approve, even where commands need none", async (t) => {

@@ -177,6 +177,30 @@ test("an onOutput that never settles does not outlast the timeout", async (t) =>
   assert.equal(result.timedOut, true);
 });
 
+test("output that is taken late does not answer a question", async (t) => {
+  const answers = [];
+  let limit = 250;
+  const approve = async ({ rule }) => {
+    if (!rule) return true;
+    answers.push(answers.length === 0);
+    // The first answer outlasts the time limit, whose clock stands still.
+    await sleep(answers.length === 1 ? limit + 100 : 100);
+    return answers.at(-1);
+  };
+  const { executor, has } = open(t, { policy: "dev", approve });
+  const onOutput = () => {};
+  // On a busy machine, the command may not get as far as the second question.
+  while (answers.length < 2 && limit < 30_000) {
+    answers.length = 0;
+    limit *= 2;
+    await executor.run(`echo early; echo ${limit} > .envrc; echo late; sleep 0.05; echo b > .mcp.json`, {
+      timeoutMs: limit,
+      onOutput,
+    });
+  }
+  assert.deepEqual([answers, has(".envrc"), has(".mcp.json")], [[true, false], true, false]);
+});
+
 test("callbacks keep the caller's async context", async (t) => {
   const storage = new AsyncLocalStorage();
   const seen = [];
