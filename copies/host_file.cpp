@@ -2,34 +2,16 @@
 
 #include <fcntl.h>
 #include <linux/limits.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 #include <sys/xattr.h>
 
-#include <csignal>
 #include <cstdio>
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "copies/open_writers.h"
 
 namespace shell_execute::copies {
 namespace {
-
-// Replacing a file that a program is writing would lose that program's later writes. The kernel grants a read
-// lease only if there is no writer. Network file systems refuse leases for other reasons, so they are not
-// tested.
-bool IsOpenForWriting(const TreeNode& node) {
-  constexpr decltype(statfs::f_type) kLocal[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC,
-                                                 TMPFS_MAGIC,      F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC};
-  const int file = node.file.get();
-  struct statfs system {};
-  if (file < 0 || ::fstatfs(file, &system) != 0 || !Contains(kLocal, system.f_type)) return false;
-  // An open by another process during the lease sends us a signal. The default, SIGIO, would kill us.
-  if (::fcntl(file, F_SETSIG, SIGURG) != 0) return false;
-  if (::fcntl(file, F_SETLEASE, F_RDLCK) != 0) return errno == EAGAIN;
-  ::fcntl(file, F_SETLEASE, F_UNLCK);
-  return false;
-}
 
 // Copies the ACL and user attributes. Without its ACL, a file's group would get all the rights in the ACL's
 // mask.
@@ -114,7 +96,7 @@ Result<std::optional<Skipped>> HostFile::TryChange(User user, const std::string&
                     : original_.has_content()    ? "it was changed on the host after the copy was taken"
                                                  : "the host has another file of that name");
   }
-  if (IsOpenForWriting(present)) return Conflict("a program on the host has it open for writing");
+  if (IsOpenForWriting(present.file.get())) return Conflict("a program on the host has it open for writing");
   struct stat status {};
   if (kind != EntryKind::kAbsent) RETURN_IF_ERROR(CheckRights(present, user, status));
   if (!why_held.empty()) return MaybeSkipped({.reason = "held", .message = why_held});
@@ -200,7 +182,7 @@ Result<bool> HostFile::Settle(Settling how) {
   ::unlinkat(folder_, draft_.c_str(), 0);
   if (const Result<TreeNode> aside = TreeNode::Open(aside_folder_, aside_); aside.ok()) {
     if (aside->entry.kind == EntryKind::kAbsent) return true;
-    if (!IsOpenForWriting(*aside)) {
+    if (!IsOpenForWriting(aside->file.get())) {
       const bool name_is_due = wanted_.has_content() && certainly(Holds(name_, {}));
       if (!name_is_due && how != Settling::kTakeBack && certainly(Is(*aside, original_))) {
         if (how == Settling::kCheck) return true;
@@ -213,7 +195,8 @@ Result<bool> HostFile::Settle(Settling how) {
   if (wanted_.has_content() && certainly(Holds(name_, wanted_)) &&
       Rename(aside_, name_, RENAME_EXCHANGE) == 0) {
     const Result<TreeNode> ours = TreeNode::Open(folder_, aside_);
-    if (ours.ok() && !IsOpenForWriting(*ours) && certainly(Is(*ours, wanted_))) return remove_aside(false);
+    if (ours.ok() && !IsOpenForWriting(ours->file.get()) && certainly(Is(*ours, wanted_)))
+      return remove_aside(false);
   }
   // The name has been taken, so both files are kept.
   const std::string spare = std::string(FirstChars(name_, 50)) + ".host-" + token_;

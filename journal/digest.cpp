@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/sha256.h"
 #include "journal/log/content.h"
 
@@ -44,25 +45,7 @@ std::optional<std::string> StagedEntries(std::string_view index, size_t hash_siz
 
 }  // namespace
 
-std::optional<std::string_view> GitFolderOf(std::string_view path) {
-  for (size_t at = path.find(".git"); at != std::string_view::npos; at = path.find(".git", at + 1)) {
-    const size_t end = at + 4;
-    if ((at == 0 || path[at - 1] == '/') && (end == path.size() || path[end] == '/'))
-      return path.substr(0, end);
-  }
-  return std::nullopt;
-}
-
-bool IsGitIndex(std::string_view path) { return path.ends_with("/index") && GitFolderOf(path); }
-
-bool IsInGitObjects(std::string_view path) {
-  const std::optional<std::string_view> folder = GitFolderOf(path);
-  if (!folder) return false;
-  const std::string rest = std::string(path.substr(folder->size())) + "/";
-  const size_t objects = rest.find("/objects/");
-  // A branch may be called "objects".
-  return objects != std::string::npos && rest.find("/refs/") > objects;
-}
+bool MayBeGitIndex(std::string_view path) { return BaseName(path) == "index"; }
 
 std::optional<std::string> ReadContent(int folder, const std::string& name, size_t max_bytes) {
   const UniqueFd file = OpenAsOwner(folder, name, O_RDONLY);
@@ -73,7 +56,7 @@ std::optional<std::string> ReadContent(int folder, const std::string& name, size
 std::string DigestOf(int folder, const std::string& name, std::string_view path) {
   const std::optional<std::string> bytes = ReadContent(folder, name, 64 << 20);
   if (!bytes) return "";
-  if (IsGitIndex(path)) {
+  if (MayBeGitIndex(path)) {
     for (const size_t hash_size : {20, 32}) {
       if (const auto staged = StagedEntries(*bytes, hash_size)) return Sha256Hex(*staged);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Recognising a file's content, and the paths that the journal treats as git's.
+// Recognising a file's content.
 
 #include <optional>
 #include <string>
@@ -8,11 +8,8 @@
 
 namespace shell_execute::journal {
 
-// `path` up to its first ".git", or nothing if it has none.
-std::optional<std::string_view> GitFolderOf(std::string_view path);
-bool IsGitIndex(std::string_view path);
-// Whether it is at or below the `objects` of a repository, of its submodules or of Git LFS.
-bool IsInGitObjects(std::string_view path);
+// By its name. Whether it is one shows in its content.
+bool MayBeGitIndex(std::string_view path);
 
 // The bytes of a regular file, or nothing if it cannot be read or has more than `max_bytes`.
 std::optional<std::string> ReadContent(int folder, const std::string& name, size_t max_bytes);

@@ -8,6 +8,7 @@
 #include "copies/acting_user.h"
 #include "copies/patch.h"
 #include "journal/digest.h"
+#include "journal/git_folders.h"
 #include "journal/history.h"
 
 namespace shell_execute::journal {
@@ -84,7 +85,7 @@ Result<copies::Diff> WorkspaceHistory::Diff(const std::string& id) const {
   RETURN_IF_ERROR(copies::RunAs({header.uid, header.gid}, [&] {
     for (const PathChange& change : changes) {
       const std::string& relative = change.after.exists() ? change.to : change.from;
-      if (change.tree >= header.trees.size() || GitFolderOf(relative)) continue;
+      if (change.tree >= header.trees.size() || NamedGitFolder(header.trees[change.tree], relative)) continue;
       const std::string path = JoinPath(header.trees[change.tree].target, relative);
       const bool has_new_bytes =
           S_ISREG(change.after.mode) && (change.content != 0 || !S_ISREG(change.before.mode));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/wire.h"
 #include "journal/digest.h"
+#include "journal/git_folders.h"
 #include "journal/log/content.h"
 
 namespace shell_execute::journal {
@@ -117,7 +118,7 @@ class EndReader {
     if (!S_ISREG(file.after.mode)) return;
     if (file.content != 0 && HasOldBytes(file, place)) {
       file.content = 0;
-    } else if (IsGitIndex(file.to) || IsRacy(file.after)) {
+    } else if (MayBeGitIndex(file.to) || IsRacy(file.after)) {
       file.digest = DigestOf(place.folder, place.name, file.to);
     }
   }
@@ -212,7 +213,7 @@ NetChanges FindNetChanges(const EndedLog& log, Trees& trees) {
   // Otherwise a mere `git status` would be the last command that changed anything.
   if (net.changes.size() == 1) {
     const PathChange& only = net.changes.front();
-    if (IsGitIndex(only.to) && !only.moved && !only.digest.empty() &&
+    if (MayBeGitIndex(only.to) && !only.moved && !only.digest.empty() &&
         only.digest == DigestOf(log.folder, std::to_string(only.content), only.to))
       net.changes.clear();
   }
@@ -229,7 +230,7 @@ Changes ListChanges(const std::vector<PathChange>& changes, const std::vector<Jo
   std::map<std::string, int> events;
   const auto note = [&](uint32_t tree, std::string_view path, Event event) {
     if (tree >= trees.size()) return;
-    const std::string_view listed = GitFolderOf(path).value_or(path);
+    const std::string_view listed = NamedGitFolder(trees[tree], path).value_or(path);
     events[JoinPath(trees[tree].target, listed)] |= listed == path ? event : kNone;
   };
   for (const PathChange& change : changes) {

@@ -1,11 +1,16 @@
 #include "journal/undo_plan.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <ranges>
 
 #include "base/paths.h"
 #include "base/utf8.h"
+#include "copies/open_writers.h"
 #include "journal/digest.h"
+#include "journal/git_folders.h"
+#include "journal/log/content.h"
 
 namespace shell_execute::journal {
 
@@ -36,14 +41,15 @@ const std::string& PathOfStep(const UndoStep& step) {
 UndoPlan::UndoPlan(const Inputs& inputs, std::vector<PathChange> changes) : inputs_(inputs) {
   inputs_.trees.Forget();
   std::map<Key, std::vector<UndoStep*>> git_folders;
+  GitFolderFinder finder(inputs_.tree_list, inputs_.trees);
   for (PathChange& given : changes) {
     UndoStep& step = steps_.emplace_back(UndoStep{.change = std::move(given)});
     const PathChange& change = step.change;
     if (change.before.exists()) by_origin_[{change.tree, change.from}] = &step;
     if (change.after.exists()) by_end_[{change.tree, change.to}] = &step;
-    const auto from = change.before.exists() ? GitFolderOf(change.from) : std::nullopt;
-    if (const auto git_folder = from ? from : GitFolderOf(PathOfStep(step)))
-      git_folders[{change.tree, std::string(*git_folder)}].push_back(&step);
+    if (change.before.exists()) step.git_folder = finder.FolderOf(change.tree, change.from);
+    if (!step.git_folder) step.git_folder = finder.FolderOf(change.tree, PathOfStep(step));
+    if (step.git_folder) git_folders[{change.tree, *step.git_folder}].push_back(&step);
   }
   const auto look = [this](const Index& index, Status (UndoPlan::*at)(UndoStep&)) {
     for (const auto& [key, step] : index) {
@@ -84,6 +90,10 @@ Status UndoPlan::LookAtEnd(UndoStep& step) {
     const UndoStep* older = StepAt(by_origin_, change.tree, step.now);
     const bool older_is_back = older != nullptr && versions.IsSame(step.seen, older->change.before) &&
                                !versions.IsSame(step.seen, change.after);
+    // The file may have moved with its folder, and would come back with that.
+    const UndoStep* folder = StepAt(by_end_, change.tree, FolderAbove(change.to));
+    if (place.folder < 0 && (folder == nullptr || folder->change.before.exists()))
+      Skip(step, Reason::kChanged, "the folder that held it has been moved or removed since");
     if (!step.seen.exists() || older_is_back) return Ok();
     is_as_left = (is_as_left && step.seen.mode == change.after.mode) ||
                  (S_ISREG(step.seen.mode) && BaseName(step.now).starts_with(kUndoTemporaryPrefix));
@@ -95,6 +105,12 @@ Status UndoPlan::LookAtEnd(UndoStep& step) {
   if (step.seen.exists()) by_now_[{change.tree, step.now}] = &step;
   if (!is_as_left) {
     Skip(step, Reason::kChanged, step.seen.exists() ? "it has changed since" : "it has been removed since");
+    return Ok();
+  }
+
+  const bool loses_content = S_ISREG(step.seen.mode) && (!S_ISREG(change.before.mode) || change.content != 0);
+  if (loses_content && copies::IsOpenForWriting(OpenAsOwner(place.folder, place.name, O_RDONLY).get())) {
+    Skip(step, Reason::kChanged, "a program has it open for writing; end that, and undo again");
     return Ok();
   }
 
@@ -164,16 +180,19 @@ void UndoPlan::KeepGitConsistent(const Key& git_folder, const std::vector<UndoSt
     const PathChange& change = step->change;
     if (!change.after.exists() || change.before.exists()) return false;
     return change.to == git_folder.second ||
-           (IsInGitObjects(change.to) && (by_origin_.contains({change.tree, change.to}) ||
-                                          DisplacedFolderAbove(by_end_, change.tree, change.to) != nullptr));
+           (IsInGitObjects(git_folder.second, change.to) &&
+            (by_origin_.contains({change.tree, change.to}) ||
+             DisplacedFolderAbove(by_end_, change.tree, change.to) != nullptr));
   });
   std::vector<UndoStep*> together;
   std::vector<UndoStep*> new_objects;
   for (UndoStep* step : steps) {
     const bool is_object =
-        !is_whole && IsInGitObjects(step->change.before.exists() ? step->change.from : step->change.to);
+        !is_whole &&
+        IsInGitObjects(git_folder.second, step->change.before.exists() ? step->change.from : step->change.to);
     if (!is_object) {
       together.push_back(step);
+      if (step->is_due() && MayBeGitIndex(step->now)) KeepIndexWithHead(*step);
     } else if (!step->change.before.exists()) {
       new_objects.push_back(step);
     }
@@ -201,6 +220,13 @@ void UndoPlan::KeepGitConsistent(const Key& git_folder, const std::vector<UndoSt
   }
 }
 
+// After a later commit, the old index would stage the reverse of what was committed.
+void UndoPlan::KeepIndexWithHead(UndoStep& index) {
+  const Result<Place> log =
+      inputs_.trees.Find(index.change.tree, PathBelow(FolderAbove(index.now), "logs/HEAD"));
+  if (log.ok() && log->status && WasWrittenSince(*log)) Skip(index, Reason::kChanged, "HEAD has moved since");
+}
+
 // Whether anything but the command has written to the repository since the command began. Objects are left
 // out, so this looks at little more than the references.
 bool UndoPlan::WasUsedSince(const Key& git_folder) {
@@ -212,21 +238,24 @@ bool UndoPlan::WasUsedSince(const Key& git_folder) {
     if (!names.ok()) return true;
     for (const std::string& name : *names) {
       const std::string path = PathBelow(folder, name);
-      if (IsInGitObjects(path)) continue;
+      if (IsInGitObjects(git_folder.second, path)) continue;
       const Result<Place> place = inputs_.trees.Find(tree, path);
       if (!place.ok()) return true;
       if (S_ISDIR(place->state().mode)) {
         folders.push_back(path);
-      } else if (const UndoStep* own = StepAt(by_now_, tree, path); own == nullptr || own->skip) {
-        const auto is_older = [&](const FileVersion& version) {
-          return version.modified_ns < inputs_.started_ns;
-        };
-        if (own != nullptr || std::ranges::none_of(inputs_.versions.Of(place->state()), is_older))
-          return true;
+      } else if (WasWrittenSince(*place)) {
+        return true;
       }
     }
   }
   return false;
+}
+
+bool UndoPlan::WasWrittenSince(const Place& place) const {
+  if (const UndoStep* own = StepAt(by_now_, place.tree, place.path)) return own->skip.has_value();
+  return std::ranges::none_of(inputs_.versions.Of(place.state()), [&](const FileVersion& version) {
+    return version.modified_ns < inputs_.started_ns;
+  });
 }
 
 // A folder's mode is not compared.
@@ -264,10 +293,11 @@ std::vector<UndoSkip> UndoPlan::Skipped() const {
   for (const UndoStep& step : steps_) {
     if (!step.skip) continue;
     UndoSkip skip = *step.skip;
-    if (const auto git_folder = GitFolderOf(skip.path); git_folder && *git_folder != skip.path) {
-      skip.message = Quoted(RelativeTo(skip.path, *git_folder)) + ": " + skip.message +
+    const std::string git_folder = step.git_folder ? AsSeen(step.change.tree, *step.git_folder) : skip.path;
+    if (git_folder != skip.path && IsWithin(skip.path, git_folder)) {
+      skip.message = Quoted(RelativeTo(skip.path, git_folder)) + ": " + skip.message +
                      ". The repository was left as it is, so that it stays consistent";
-      skip.path.resize(git_folder->size());
+      skip.path = git_folder;
     }
     const auto [known, is_first] = by_path.try_emplace(skip.path, skip);
     if (known->second.reason == Reason::kDepends && skip.reason != Reason::kDepends) known->second = skip;

@@ -17,8 +17,9 @@ inline constexpr std::string_view kUndoTemporaryPrefix = ".shell-execute-undo-";
 // What is left to do to take one PathChange back.
 struct UndoStep {
   PathChange change;
-  std::string now;  // Where the file is before the undo.
-  PathState seen;   // What is there.
+  std::string now;                        // Where the file is before the undo.
+  PathState seen;                         // What is there.
+  std::optional<std::string> git_folder;  // The one that it is in.
 
   bool leaves = false;    // It is removed from `now`, or moved away.
   bool arrives = false;   // It is made at `change.from`, or moved there.
@@ -67,7 +68,9 @@ class UndoPlan {
   Status LookAtOrigin(UndoStep& step);
   Status LookInside(UndoStep& folder);
   void KeepGitConsistent(const Key& git_folder, const std::vector<UndoStep*>& steps);
+  void KeepIndexWithHead(UndoStep& index);
   bool WasUsedSince(const Key& git_folder);
+  [[nodiscard]] bool WasWrittenSince(const Place& place) const;
   [[nodiscard]] bool IsAsBefore(const Place& place, const PathChange& change) const;
   void Need(UndoStep& step, UndoStep& needed);
 

@@ -28,7 +28,7 @@ bool Versions::IsAsLeft(const Place& place, const PathChange& change) const {
   if (!S_ISREG(left.mode)) return true;
 
   const auto has_digest = [&] { return change.digest == DigestOf(place.folder, place.name, change.to); };
-  if (IsGitIndex(change.to) && !change.digest.empty()) return has_digest();
+  if (MayBeGitIndex(change.to) && !change.digest.empty()) return has_digest();
   // Not every file system keeps inode numbers, so they count only where two files may have changed places.
   const bool is_same = IsSame(state, left) || (!change.moved && state.modified_ns == left.modified_ns);
   return is_same && state.size == left.size && (change.digest.empty() || has_digest());

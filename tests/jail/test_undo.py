@@ -109,6 +109,68 @@ def test_a_repository_that_has_moved_on_is_left_whole(host, later):
     assert (tree(host.workspace / ".git"), host.sh("cat a")) == (repository, "old\n")
 
 
+LAYOUTS = {
+    "subfolder": "mkdir w; touch w/.keep",
+    "worktree": "git worktree add -q w",
+    "submodule": "git init -q ../outside/lib; git -C ../outside/lib commit -q --allow-empty -m lib; "
+    "git -c protocol.file.allow=always submodule -q add $PWD/../outside/lib w",
+}
+
+
+@pytest.mark.parametrize("later", ["git branch kept", "git commit -q --allow-empty -m mine; git branch kept"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_repository_outside_the_workspace_stays_whole(host, layout, later):
+    host.sh("git config --global user.name T; git config --global user.email t@example.com")
+    host.sh(f"{COMMITTED}; {LAYOUTS[layout]}")
+    result = host.result("echo new > b; git add b; git commit -qm two", "--cwd", "w")
+    assert [Path(path).name for path in result["changes"]["added"]] == ["b"]
+    host.sh(f"cd w; {later}; touch b")
+    host.output("git status -s", "--cwd", "w")
+    assert [
+        entry["id"] for entry in json.loads(call(host, "history", "--json", "--cwd", "w").stdout)["entries"]
+    ] == [result["id"]]
+    call(host, "undo", "--yes", "--cwd", "w")
+    assert host.sh("cd w; git fsck >&2; git show kept:./b") == "new\n"
+
+
+def test_a_bare_repository_stays_whole(host):
+    host.sh(
+        f"{COMMITTED}; git init -q --bare remote; git push -q remote HEAD:b; git commit -qm two --allow-empty"
+    )
+    host.output("git push -q remote HEAD:b", "--policy", "dev")
+    host.sh("git commit -qm three --allow-empty; git push -q remote HEAD:b")
+    undo(host, skipped=["remote"])
+    assert host.sh("cd remote; git fsck >&2; git log --format=%s b") == "three\ntwo\none\n"
+
+
+def test_what_has_been_committed_since_is_not_staged_for_deletion(host):
+    host.sh(f"{COMMITTED}; echo b > b")
+    host.output("git add b")
+    host.sh("sleep 0.02; git commit -qm two")
+    undo(host, skipped=[".git"])
+    assert host.sh("git status -s") == ""
+
+
+@pytest.mark.parametrize("name", ["old", "new"])
+def test_a_file_that_a_program_is_writing_waits(host, name):
+    host.sh("echo 1 > old")
+    host.output(f"echo 2 >> {name}")
+    with open(host.workspace / name, "a"):
+        assert "open for writing" in undo(host, skipped=[name])["skipped"][0]["message"]
+    undo(host)
+    assert host.sh("grep -r .") == "old:1\n"
+
+
+def test_a_new_file_that_has_moved_with_its_folder_is_not_taken_for_undone(host):
+    host.sh("mkdir src")
+    first = host.result("echo bad > src/new")["id"]
+    host.output("mv src lib")
+    undo(host, first, skipped=["src/new"])
+    undo(host)
+    undo(host)
+    assert host.sh("find .") == ".\n./src\n"
+
+
 def test_objects_stay_if_a_later_tag_may_need_them(host):
     host.sh(COMMITTED)
     host.output("echo new > a; git commit -qam two")
