@@ -20,13 +20,16 @@ test("a caller's arguments", async (t) => {
     "offered.md": "\ufeff# Reviewer\r\nReview it.\r\n",
     "shown/prompt.txt": "Shown to all.",
     "shown/hidden.txt": SECRET,
-    "projects/.keep": "",
+    "projects/probe/closed/.keep": "",
     "policy.toml": `extends = "dev"
       bind = [
         { source = "shown", destination = "${host.path("shown")}", mode = "direct", readonly = true },
-        { source = "projects", destination = "/projects", mode = "direct" },
+        { source = "projects", destination = "${host.path("projects")}", mode = "direct" },
       ]
-      rule = [{ effect = "forbid", action = "read", path = "${host.path("shown/hidden.txt")}" }]`,
+      rule = [
+        { effect = "forbid", action = "read", path = "${host.path("shown/hidden.txt")}" },
+        { effect = "forbid", action = "read", path = "${host.path("projects/probe/closed")}" },
+      ]`,
   });
   link(host.path("private/prompt.txt"), host.path("shown/link.txt"));
   const options = {
@@ -149,6 +152,36 @@ test("a caller's arguments", async (t) => {
     },
   );
 
+  await t.test("the refusal of a config does not tell whether a file that it names exists", async () => {
+    const file = host.path("projects/probe/mcp.json");
+    link(host.path("private"), host.path("projects/probe/linked"));
+    const refusalOf = (word, length) => {
+      const config = (pad) => ({ mcpServers: { a: { command: "true", args: [word, pad] } } });
+      const pad = "p".repeat(length - JSON.stringify(config(""), null, 2).length);
+      fs.writeFileSync(file, JSON.stringify(config(pad)));
+      return refusal({ mcp_config_file: file }, formless);
+    };
+    assert.match(await refusalOf("word", 64 * 1024), /^a person must approve/);
+    assert.match(await refusalOf("word", 64 * 1024 + 1), /larger than 64 KiB/);
+    for (const [word, onHost] of [
+      ["x/../../../private/key.pem", "private/key.pem"],
+      ["linked/key.pem", "private/key.pem"],
+      ["closed/key.pem", "projects/probe/closed/key.pem"],
+    ]) {
+      const ifMissing = await refusalOf(word, 64 * 1024);
+      host.write({ [onHost]: SECRET });
+      assert.equal(await refusalOf(word, 64 * 1024), ifMissing, word);
+      fs.rmSync(host.path(onHost));
+    }
+    // Nor does the copy, from which the audit log's hash and a lasting yes are made.
+    const args = ["x/../../../private/prompt.txt", "linked/prompt.txt", "linked/missing"];
+    fs.writeFileSync(file, JSON.stringify({ mcpServers: { a: { command: "true", args } } }));
+    client.answer = NO;
+    await refusal({ mcp_config_file: file });
+    for (const shown of [args[0], ...args.slice(1).map((word) => host.path("projects/probe", word))])
+      assert.ok(client.questions.at(-1).includes(`"${shown}"`), shown);
+  });
+
   await t.test("files that a command has planted in such a folder gain nothing", async () => {
     host.write({ "projects/mcp/.agent/mcp.json": JSON.stringify(server("shown")) });
     assert.match(
@@ -190,6 +223,7 @@ test("an mcp.json's relative paths start at the file that was given", async (t) 
   const servers = {
     dotted: { command: node, args: ["./server.mjs"] },
     bare: { command: node, args: ["server.mjs"] },
+    linked: { command: node, args: ["linked/server.mjs"] },
     command: { command: "lib/start" },
     cwd: { command: node, args: ["../server.mjs"], Cwd: "lib" },
     variable: { command: "sh", args: ["-c", 'exec node "$CODE"'], env: { CODE: "./server.mjs" } },
@@ -209,6 +243,7 @@ test("an mcp.json's relative paths start at the file that was given", async (t) 
     "home/.cursor/mcp.json": JSON.stringify(forAll),
   });
   fs.chmodSync(host.path("tools/.vscode/lib/start"), 0o755);
+  link(host.path("tools/.vscode"), host.path("tools/.vscode/linked"));
   const names = Object.keys(servers);
   const steps = plan(...names.map((name) => [`${name}__env`, { name: "WHO" }]));
   const answering = (answer) =>

@@ -351,6 +351,22 @@ test("a command cannot swap a config that is in a bind, or behind a link in the 
   }
 });
 
+test("a linked config's relative paths start at the real file", async (t) => {
+  const host = await Host.make(t);
+  host.write({ "dotfiles/mcp.json": jobsConfig(host, { args: ["./server.mjs", host.path("jobs")] }) });
+  link(`${ROOT}tests/agents/task_server.mjs`, host.path("dotfiles/server.mjs"));
+  for (const place of ["home/.strands-cli/mcp.json", "project/linked.json"]) {
+    link(host.path("dotfiles/mcp.json"), host.path(place));
+    const { stdout } = await host.succeed([
+      "chat",
+      "--mcp-config",
+      host.path(place),
+      plan(["jobs_env", { name: "HOME" }]),
+    ]);
+    assert.match(stdout, /HOME has \d+ characters/, place);
+  }
+});
+
 test("the policy's rules and approval hold for a server's tools, and the log has each outcome", async (t) => {
   const host = await Host.make(t);
   const afterJobs = (key) =>

@@ -10,10 +10,10 @@ import type { Policy } from "../jail/policy.js";
 import type { Screen } from "./screen.js";
 
 export interface FoundConfig extends McpConfig {
-  /** Absolute, with any links still in it. Relative paths start in its folder. */
+  /** Without links. Relative paths start in its folder. */
   path: string;
-  /** False for the JSON in MCP_SERVERS. */
-  isFile: boolean;
+  /** Absolute, with any links still in it. Unset for the JSON in MCP_SERVERS. */
+  file?: string;
 }
 
 /** A project's file may be a stranger's, and its servers run outside the jail. The yes holds for this content. */
@@ -32,11 +32,12 @@ export async function findConfig(
   const named = option || process.env.STRANDS_MCP_CONFIG;
   const inline = process.env.MCP_SERVERS;
   if (!named && inline)
-    return { ...parseMcpConfig(inline, "MCP_SERVERS"), path: join(homedir(), "MCP_SERVERS"), isFile: false };
+    return { ...parseMcpConfig(inline, "MCP_SERVERS"), path: join(homedir(), "MCP_SERVERS") };
   const local = join(process.cwd(), "mcp.json");
   for (const candidate of named ? [named] : ["~/.strands-cli/mcp.json", local, "~/.kiro/settings/mcp.json"]) {
     const file = resolve(withHome(candidate));
-    const text = readText(realPath(file));
+    const path = realPath(file);
+    const text = readText(path);
     if (text === undefined) continue;
     if (!named && candidate === local && !(await hasConsent(local, text, policy, screen))) {
       screen.note(
@@ -44,7 +45,7 @@ export async function findConfig(
       );
       return undefined;
     }
-    return { ...parseMcpConfig(text, file), path: file, isFile: true };
+    return { ...parseMcpConfig(text, file), path, file };
   }
   if (named) throw new Error(`there is no MCP config ${named}`);
   return undefined;

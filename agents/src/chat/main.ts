@@ -43,14 +43,14 @@ async function openJail(
     ? { approve: approveWith(screen.ask, asksAlways) }
     : { requiresApproval: asksAlways };
   // Naming the file protects it, where commands could otherwise read, change or replace it.
-  const isInReach = found?.isFile && passesThrough(found.path, [workspace, ...writableBinds(policy)]);
+  const isInReach = found?.file && passesThrough(found.file, [workspace, ...writableBinds(policy)]);
   for (let number = 1; ; number++) {
     const session = `chat-${hashOf(workspace).slice(0, 12)}-${number}`;
     const config = {
       session,
       cwd: workspace,
       allowUnsafeCwd: options["allow-unsafe-cwd"],
-      mcpConfig: isInReach ? found.path : undefined,
+      mcpConfig: isInReach ? found.file : undefined,
       ...approval,
     };
     try {

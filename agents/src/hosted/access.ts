@@ -13,9 +13,6 @@ import type { AgentFolder } from "./agent-folder.js";
 import type { Registry } from "./registry.js";
 import { RequestError } from "./request-error.js";
 
-/** More than this, nobody would read before agreeing. */
-const MOST_SHOWN = 64 * 1024;
-
 export interface Question {
   agent: string;
   shell: string;
@@ -100,8 +97,6 @@ export class Access {
     const { servers, document } = parseMcpConfig(text, "the MCP config");
     if (this.folder.consentTo(text).isGiven) return;
     if (Object.keys(servers).length === 0 && Object.keys(document).length === 1) return;
-    if (text.length > MOST_SHOWN)
-      throw new RequestError(400, `the MCP config is larger than ${MOST_SHOWN / 1024} KiB`);
     const fix = "have the operator name the servers in the policy, or in CONTAINERIZED_AGENTS_MCP_CONFIG";
     await this.require(
       "use these MCP servers, which run OUTSIDE the jail with your rights and variables",

@@ -1,15 +1,18 @@
 // A hosted agent runs from a copy of the mcp.json that it was given, so that a later edit starts nothing.
 // The copy lies elsewhere, so whatever depends on the original's folder is written out in it.
 
-import { existsSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, relative } from "node:path";
-import { isWithin, realPath } from "../base/files.js";
+import { basename, dirname, join, normalize, relative } from "node:path";
+import { inFolder, isWithin, realPath } from "../base/files.js";
 import { type Fields, isRecord } from "../base/json.js";
 import { keyFor, parseMcpConfig, withServers } from "../base/mcp-config.js";
 import { type Policy, writableBinds } from "../jail/policy.js";
 import type { AgentFolder } from "./agent-folder.js";
 import { RequestError } from "./request-error.js";
+
+/** More than this, nobody would read before agreeing. */
+const MOST_SHOWN = 64 * 1024;
 
 const PROJECT_VARIABLE =
   /\$\{(workspaceFolder(?:Basename)?|workspaceRoot|CLAUDE_PROJECT_DIR)(?::-[^}"]*)?\}/g;
@@ -28,8 +31,24 @@ function withProject(text: string, folder: string | undefined): string {
   });
 }
 
+/** Looks at nothing outside the folder: a link on the way counts as found, wherever it leads. */
+function isFoundIn(folder: string, path: string): boolean {
+  const [name = "", ...rest] = path.split("/");
+  try {
+    const isLink = inFolder(folder, (opened) => lstatSync(join(opened, name))).isSymbolicLink();
+    return isLink || rest.length === 0 || isFoundIn(join(folder, name), rest.join("/"));
+  } catch {
+    return false;
+  }
+}
+
 /** What has a wrong type is left for the core to report. */
-function withAbsolutePaths(entry: Fields, folder: string, startsThere: boolean): Fields {
+function withAbsolutePaths(
+  entry: Fields,
+  folder: string,
+  startsThere: boolean,
+  isFound: typeof isFoundIn,
+): Fields {
   const changed = { ...entry };
   const change = (name: string, isPath: (word: string) => boolean) => {
     const one = (word: unknown) =>
@@ -47,17 +66,25 @@ function withAbsolutePaths(entry: Fields, folder: string, startsThere: boolean):
   if (entry[cwdKey] || !entry[keyFor(entry, "command")]) return changed;
   if (startsThere) return { ...changed, [cwdKey]: folder };
   const isDotted = (word: string) => /^\.\.?\//.test(word);
+  // Other arguments may as well be a package's name or a version, which only the folder's content can tell.
+  const mayBePath = (word: string) => /[./]/.test(word) && normalize(word) === word;
   change("command", (word) => word.includes("/"));
-  change("args", (word) => isDotted(word) || (/[./]/.test(word) && existsSync(join(folder, word))));
+  change("args", (word) => isDotted(word) || (mayBePath(word) && isFound(folder, word)));
   change("env", isDotted);
   return changed;
 }
 
-function copyOf(text: string, name: string, folder: string | undefined, startsThere: boolean): string {
+function copyOf(
+  text: string,
+  name: string,
+  folder: string | undefined,
+  startsThere: boolean,
+  isFound = isFoundIn,
+): string {
   const config = parseMcpConfig(text, name);
   const servers = Object.entries(config.servers).map(([server, entry]) => [
     server,
-    folder ? withAbsolutePaths(entry, folder, startsThere) : entry,
+    folder ? withAbsolutePaths(entry, folder, startsThere, isFound) : entry,
   ]);
   return withProject(JSON.stringify(withServers(config, Object.fromEntries(servers)), null, 2), folder);
 }
@@ -74,5 +101,9 @@ export function operatorsMcpConfig(text: string, file: string, agent: AgentFolde
  * gets only the paths that its entry spells out, which the person who approves it sees.
  */
 export function callersMcpConfig(text: string, file?: string): string {
-  return copyOf(text, file ?? "mcp_config", file && dirname(realPath(file)), false);
+  const [name, folder] = [file ?? "mcp_config", file && dirname(realPath(file))];
+  // The longest copy that there could be is measured, so that a refusal does not tell which files exist.
+  if (copyOf(text, name, folder, false, () => true).length > MOST_SHOWN)
+    throw new RequestError(400, `the MCP config is larger than ${MOST_SHOWN / 1024} KiB`);
+  return copyOf(text, name, folder, false);
 }
