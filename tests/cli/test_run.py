@@ -6,6 +6,7 @@ import shutil
 import signal
 
 import pytest
+from waiting import doubling
 
 
 def test_streams_and_status_pass_through(user):
@@ -30,7 +31,11 @@ def test_a_refusal_exits_126_with_its_fix(user):
 
 
 def test_a_timeout_exits_124_and_keeps_the_output(user):
-    ran = user.call("run", "--yes", "--timeout", "1", "--allow", "sleep", "echo so far; sleep 600")
+    command = "echo so far; touch printed; sleep 600"
+    for seconds in doubling(1):
+        ran = user.call("run", "--yes", "--timeout", str(seconds), "--allow", "sleep", command)
+        if (user.workspace / "printed").exists():
+            break
     assert (ran.returncode, ran.stdout) == (124, "so far\n")
     assert ran.stderr.startswith("shell-execute: ") and "--timeout" in ran.stderr
 

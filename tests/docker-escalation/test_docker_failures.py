@@ -1,5 +1,6 @@
 """Each way in which Docker can fail has its own words, and none is taken for the code's doing."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -9,24 +10,33 @@ from pathlib import Path
 
 import pytest
 from private_daemon import BUN_IMAGE, NODE_IMAGE, PYTHON_IMAGE, pack
+from waiting import doubling, wait_until
 
 LINE = "touch ran; python3 -c 'print(1)'"
 NOBODY = 65534
 
 
-@pytest.fixture(scope="module")
-def registry(daemon):
+@contextlib.contextmanager
+def slow_registry(daemon, seconds):
     layer = daemon.folder / "layer.tar"
     pack(layer, [shutil.which("sh")])
     in_daemons_network = ["nsenter", f"--net=/proc/{daemon.process.pid}/ns/net"]
     script = Path(__file__).with_name("registry.py")
     with subprocess.Popen(
-        [*in_daemons_network, sys.executable, script, layer, "2"],
+        [*in_daemons_network, sys.executable, script, layer, str(seconds)],
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     ) as server:
-        yield f"127.0.0.1:{int(server.stdout.readline())}"
-        server.kill()
+        try:
+            yield f"127.0.0.1:{int(server.stdout.readline())}"
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def registry(daemon):
+    with slow_registry(daemon, 0) as address:
+        yield address
 
 
 def assert_unavailable(user, words, docker=""):
@@ -71,9 +81,16 @@ def test_no_image(user, registry):
     assert f"docker pull {registry}/absent" in layers["docker-python"]["remedy"]
 
 
-def test_a_pull_shows_progress_and_is_not_timed(user, registry):
-    arguments = user.arguments("echo hello", f'scope = "all"\nimages.shell = "{registry}/slow"')
-    ran = user.call(*arguments, "--timeout=1.5")
+def test_a_pull_shows_progress_and_is_not_timed(user, daemon):
+    for seconds in doubling(1.5):
+        with slow_registry(daemon, seconds + 0.5) as registry:
+            arguments = user.arguments("echo hello", f'scope = "all"\nimages.shell = "{registry}/slow"')
+            ran = user.call(*arguments, f"--timeout={seconds}")
+        if ran.returncode != 124:
+            break
+        # Otherwise the next pull would find its layer here, and take no time.
+        wait_until(lambda: not daemon.containers())
+        daemon.docker("rmi", f"{registry}/slow")
     assert (ran.returncode, ran.stdout) == (0, "hello\n")
     assert "pulling the image" in ran.stderr and "Pull complete" in ran.stderr
 

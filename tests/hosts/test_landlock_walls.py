@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from waiting import doubling, enter
 
 ALLOWED = {"own child", "stream pair", "truncate inside"}
 CALLERS_AND_ABIS = [
@@ -134,10 +135,10 @@ def start_restless(host, tier, *flags):
 
 @pytest.mark.parametrize(("host", "tier"), [("root", None), ("user", 4)], indirect=True)
 def test_a_timeout_ends_every_descendant(host, tier):
-    seconds = 0.5
-    while not host.has("ready"):  # On a busy machine, Python may not have got that far.
+    for seconds in doubling(0.5):
         assert host.finish(start_restless(host, tier, "--timeout", str(seconds))).returncode == 124
-        seconds *= 2
+        if host.has("ready"):
+            break
     assert not is_locked(host)
 
 
@@ -149,13 +150,12 @@ def test_a_live_shells_timeout_ends_one_that_forks_faster_than_the_host_is_searc
     with contextlib.ExitStack() as crowd:
         for _ in range(300):
             crowd.callback(crowd.enter_context(subprocess.Popen(["sleep", "1000"])).kill)
-        seconds = 0.5
-        while not host.has("ready"):
+        for seconds in doubling(0.5):
             shell = tier.start("shell", "--yes", "--policy", "build", "--timeout", str(seconds))
-            shell.stdin.write(b"python3 restless.py\necho ended\n")
-            shell.stdin.flush()
-            assert shell.stdout.readline() == b"ended\n"
-            seconds *= 2
+            enter(shell, "python3 restless.py")
+            if host.has("ready"):
+                break
+            host.finish(shell)
         host.wait_until(lambda: not is_locked(host))
     assert shell.poll() is None
     host.finish(shell)

@@ -1,8 +1,10 @@
 """A live shell's timeout ends every process of its call, and none of an earlier call, in both tiers."""
 
 import fcntl
+import subprocess
 
 import pytest
+from waiting import doubling, enter
 
 # Holds a lock on the file that it is named, for as long as it or any descendant lives.
 HOLDER = """
@@ -69,27 +71,30 @@ def is_held(file):
 @pytest.mark.parametrize("host", ["root", "user"], indirect=True)
 def test_no_process_escapes_by_changing_its_tag_or_its_parent(host, isolation):
     host.write("hold.py", HOLDER)
-    flags = ["--isolation", isolation, "--policy", "build", "--allow", "ulimit", "--timeout", "1"]
-    shell = host.start("shell", "--yes", *flags)
-
-    def call(line):
-        shell.stdin.write(f"{line}\necho ended\n".encode())
-        shell.stdin.flush()
-        assert shell.stdout.readline() == b"ended\n", line
+    flags = ["--yes", "--isolation", isolation, "--policy", "build", "--allow", "ulimit"]
+    left = list(CALLS)
 
     def has_held(name):
         return host.has(name) and (host.workspace / name).read_text() == "held\n"
 
-    call("ulimit -x 5; python3 hold.py early none & export JOB=$! BASH_PID=$$")
-    host.wait_until(lambda: has_held("early"))
-    for line in CALLS:
-        host.sh("rm -f late")
-        # On a busy machine the timeout can come before Python has started.
-        for _ in range(10):
-            call(line)
-            if has_held("late"):
-                break
-        assert has_held("late"), line
-        assert not is_held(host.workspace / "late"), line
-        assert is_held(host.workspace / "early"), line
-    host.finish(shell)
+    def check_calls(shell):
+        """Stops early if the timeout ends the first job's line, or comes before Python has started."""
+        host.sh("rm -f early")
+        if "--timeout" in enter(shell, "ulimit -x 5; python3 hold.py early none & export JOB=$! BASH_PID=$$"):
+            return
+        host.wait_until(lambda: has_held("early"))
+        while left:
+            host.sh("rm -f late")
+            enter(shell, left[0])
+            if not has_held("late"):
+                return
+            assert not is_held(host.workspace / "late"), left[0]
+            assert is_held(host.workspace / "early"), left[0]
+            left.pop(0)
+
+    for seconds in doubling(1):
+        shell = host.start("shell", *flags, "--timeout", str(seconds), stderr=subprocess.STDOUT)
+        check_calls(shell)
+        host.finish(shell)
+        if not left:
+            break

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from waiting import doubling
 
 
 def sleeper(host):
@@ -13,17 +14,22 @@ def sleeper(host):
 
 
 def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(host):
-    command = f"trap '' TERM; setsid {sleeper(host)} & echo early; {sleeper(host)}"
-    result = host.result(command, "--timeout", "1", allow="sleep setsid")
+    command = f"trap '' TERM; setsid {sleeper(host)} & echo early; touch printed; {sleeper(host)}"
+    for seconds in doubling(1):
+        result = host.result(command, "--timeout", str(seconds), allow="sleep setsid")
+        if host.has("printed"):
+            break
     assert (result["exitCode"], result["timedOut"], result["output"]) == (124, True, "early\n")
-    assert "time limit of 1 s" in result["hints"][0]
+    assert f"time limit of {seconds} s" in result["hints"][0]
     assert host.processes_naming(sleeper(host).replace(" ", "\0")) == []
 
 
 def test_a_command_may_tidy_up_at_its_timeout_and_has_still_failed(host):
-    ran = host.run("trap 'touch tidied; exit 0' TERM; sleep 100 & wait", "--timeout", "1", allow="sleep")
-    assert ran.returncode == 124
-    assert host.has("tidied")
+    command = "trap 'touch tidied; exit 0' TERM; sleep 100 & wait"
+    for seconds in doubling(1):
+        assert host.run(command, "--timeout", str(seconds), allow="sleep").returncode == 124
+        if host.has("tidied"):
+            break
 
 
 def test_a_background_process_ends_with_its_command(host):
@@ -116,7 +122,10 @@ def test_a_failed_allocation_is_not_blamed_on_a_limit(host):
 
 
 def test_endless_output_is_bounded_and_named(host):
-    result = host.result("yes", "--timeout", "1", allow="yes")
+    for seconds in doubling(1):
+        result = host.result("yes | head -c 2M; touch printed; yes", "--timeout", str(seconds), allow="yes")
+        if host.has("printed"):
+            break
     assert (len(result["output"]), result["truncated"], len(result["fullOutput"])) == (4000, True, 1 << 20)
     assert "output limit of 1 MiB" in result["hints"][1]
 

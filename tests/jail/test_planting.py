@@ -297,7 +297,7 @@ def write_all():
         write(name)
 
 def repeat(step):
-    while time.monotonic() < end:
+    while time.monotonic() < end or not (os.path.exists("free") and os.path.getsize("free")):
         step()
 
 steps = [swap_argument, swap_link, swap_folder, write_all, write_all]

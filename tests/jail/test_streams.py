@@ -1,5 +1,6 @@
 """Input and output pass whole, and captured output is bounded and valid."""
 
+import fcntl
 import os
 import random
 import socket
@@ -7,6 +8,7 @@ import subprocess
 import threading
 
 import pytest
+from waiting import doubling
 
 NOISE = random.Random(1).randbytes(5 << 20)
 
@@ -61,10 +63,21 @@ def test_a_reader_that_leaves_ends_the_command_quietly(host):
 
 def test_the_timeout_holds_while_nobody_reads(host):
     mark = f"9{host.top.stat().st_ino}9999"
-    process = host.launch(f"touch started; seq {mark}", "--timeout", "0.5")
-    host.wait_until(lambda: host.has("started"))
-    host.wait_until(lambda: host.processes_naming(mark) == [process.pid])
-    assert host.finish(process).returncode == 124
+
+    def has_ended():
+        return process.poll() is not None or (
+            host.has("started") and host.processes_naming(mark) == [process.pid]
+        )
+
+    for seconds in doubling(0.5):
+        host.sh("rm -f started")
+        process = host.launch(f"touch started; seq {mark}", "--timeout", str(seconds))
+        capacity = fcntl.fcntl(process.stdout, fcntl.F_GETPIPE_SZ)
+        host.wait_until(has_ended)
+        ran = host.finish(process)
+        assert ran.returncode == 124
+        if len(ran.stdout) > capacity:  # So the rest had to wait for a reader.
+            break
 
 
 def test_output_that_cannot_be_written_is_a_failure(host):

@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from waiting import doubling
 
 COMMITTED = "repo; echo old > a; git add .; git commit -qm one"
 TIERS = pytest.mark.parametrize("tier", [(), ("--isolation", "landlock")], ids=["jail", "landlock"])
@@ -181,9 +182,12 @@ def test_objects_stay_if_a_later_tag_may_need_them(host):
 
 @TIERS
 def test_after_a_timeout(host, tier):
-    host.sh("echo 1 > a")
-    assert host.result("echo x > a; sleep 600", "--timeout", "2", *tier, allow="sleep")["timedOut"]
-    assert host.sh("cat a") == "x\n"
+    for seconds in doubling(2):
+        host.sh("echo 1 > a")
+        result = host.result("echo x > a; sleep 600", "--timeout", str(seconds), *tier, allow="sleep")
+        assert result["timedOut"]
+        if host.sh("cat a") == "x\n":
+            break
     undo(host)
     assert host.sh("cat a") == "1\n"
 
