@@ -79,10 +79,10 @@ class SetApplier {
   }
 
   void FindUnapplied() {
-    // Files are compared only if something is left unapplied, which is rare.
+    // Files are compared only if something is left unapplied, or an earlier apply may have been undone.
     const bool needs_comparing = std::ranges::any_of(appliers_, [](const CopyApplier& applier) {
       return !applier.skipped_files().empty() || !applier.unchosen_files().empty() ||
-             !applier.skipped_stash().empty();
+             !applier.skipped_stash().empty() || applier.was_applied_earlier();
     });
     for (const CopyApplier& applier : appliers_) {
       if (!applier.opaque_path().empty()) skipped_path_ = applier.opaque_path();
@@ -92,9 +92,20 @@ class SetApplier {
           moves_.AddReplaced(applier.copy(), path, entry);
       }
     }
+    if (moves_.HasLosses()) FindReverted();
     for (const CopyApplier& applier : appliers_) {
       for (const std::string& path : applier.unchosen_files()) moves_.AddUnapplied(applier.copy(), path);
       for (const std::string& path : applier.skipped_files()) AddSkipped(applier.copy(), path);
+    }
+  }
+
+  void FindReverted() {
+    for (CopyApplier& applier : appliers_) {
+      const Copy& copy = applier.copy();
+      NoteFailure(copy, applier.ForEachReverted([&](const std::string& path, const TreeNode& on_host) {
+        moves_.AddReverted(copy, path, on_host);
+        reverted_.insert(copy.InJail(path));
+      }));
     }
   }
 
@@ -104,8 +115,12 @@ class SetApplier {
   }
 
   [[nodiscard]] std::string WhyHeld(const std::string& seen, bool is_deletion) const {
-    if (const std::string home = moves_.NewHomeOf(seen); !home.empty())
-      return "its content has moved to " + Quoted(home) + ", which is not applied; apply or discard that too";
+    if (const std::string home = moves_.NewHomeOf(seen); !home.empty()) {
+      return "its content has moved to " + Quoted(home) +
+             (reverted_.contains(home) ? ", which was undone or changed on the host after it was applied; "
+                                         "restore that on the host, or delete it in the copy too"
+                                       : ", which is not applied; apply or discard that too");
+    }
     // A stash holds what files had before git overwrote them.
     const std::string& blocker = is_deletion ? skipped_path_ : skipped_stash_;
     if (blocker.empty()) return "";
@@ -118,6 +133,7 @@ class SetApplier {
   std::list<CopyApplier> appliers_;
   Status failure_ = Ok();
   MoveDetector moves_;
+  std::set<std::string> reverted_;
   std::string skipped_path_;  // One of the skipped paths that have new content, if there are any.
   std::string skipped_stash_;
 };

@@ -7,7 +7,7 @@
 //   - While a file or a ref that was to be applied is skipped, nothing is deleted. It may hold the content in
 //     any form, such as an archive.
 //   - No file is deleted or overwritten if its lines are now in a file that is not applied, whether that was
-//     skipped or not chosen.
+//     skipped, not chosen, or applied earlier and then reverted on the host.
 
 #include <string>
 #include <vector>

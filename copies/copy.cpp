@@ -91,6 +91,7 @@ Status Copy::Take(const CopyOptions& options, int folder, const std::string& sto
   pack_ = OpenWithoutLinks(home(), kPackName, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
   if (!tree_.valid() || !pack_.valid()) return SystemError("cannot write");
   ASSIGN_OR_RETURN(manifest_, TakeCopy(wanted_, options, tree(), pack()));
+  manifest_.entries.at("").offset = pack_size();
   RETURN_IF_ERROR(WriteOwnFile(kManifestName, Serialize(manifest_), /*durably=*/false));
   loaded_ = ManifestOnDisk();
   return RecordFirstRefs(*this);
@@ -227,6 +228,12 @@ void Copy::SetOriginal(const std::string& path, const ManifestEntry& entry) {
 ManifestEntry Copy::OriginalAt(std::string_view path) const {
   const auto found = manifest_.entries.find(path);
   return found == manifest_.entries.end() ? ManifestEntry{} : found->second;
+}
+
+// An apply appends to the pack, and the top folder's offset is where the pack ended when the copy was taken.
+// If a manifest has 0 there, every file counts as applied, which only makes an apply check more.
+bool Copy::WasApplied(const ManifestEntry& original) const {
+  return original.has_content() && original.offset >= OriginalAt("").offset;
 }
 
 bool Copy::Ignores(std::string_view path) const {

@@ -53,6 +53,9 @@ class Copy {
   // Of kind kAbsent if there is none.
   [[nodiscard]] ManifestEntry OriginalAt(std::string_view path) const;
 
+  // Whether an original is a file or link that an apply wrote to the host, and not one that was copied.
+  [[nodiscard]] bool WasApplied(const ManifestEntry& original) const;
+
   // For the files beside the tree. The error's number is ENOENT if there is none. A write is atomic.
   [[nodiscard]] Result<std::string> ReadOwnFile(const char* name) const;
   Status WriteOwnFile(const char* name, std::string_view text, bool durably) const;

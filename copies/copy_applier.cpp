@@ -81,6 +81,10 @@ Status CopyApplier::Choose() {
     if (scope_.Has(one.path) || scope_.LiesBelow(one.path)) Skip(one.path, "failed", one.message);
     opaque_path_ = copy_.InJail(one.path);
   }
+  for (const auto& [path, original] : copy_.originals()) {
+    if (copy_.WasApplied(original) && !std::ranges::binary_search(scan_.changed, path))
+      applied_earlier_.push_back(path);
+  }
   std::erase_if(scan_.changed, [&](const std::string& path) {
     if (!scope_.Has(path) && HasNewContent(path)) unchosen_files_.push_back(path);
     return !scope_.Has(path);
@@ -200,9 +204,20 @@ Status CopyApplier::WriteFiles() {
   return Ok();
 }
 
+Status CopyApplier::Announce(const std::string& path, const HostFile& file) const {
+  if (const Status kept = host_.AnnounceChange(path); !kept.ok())
+    return Error{"the host's file cannot be kept for undo: " + kept.error().message};
+  // Beside a single file, the temporary files are outside what undo covers.
+  if (copy_.single_file()) return Ok();
+  // With these, undoing a killed apply removes the temporary files too. They are no reason to skip a change.
+  const bool writes = journal_.entries.at(path).has_content();
+  if (writes) (void)host_.AnnounceChange(Below(FolderOf(path), file.draft()));
+  if (copy_.OriginalAt(path).has_content())
+    (void)host_.AnnounceChange(Below(AsideFolderOf(journal_, path), file.aside()));
+  return Ok();
+}
+
 void CopyApplier::ChangeOne(const std::string& path, const std::string& why_held) {
-  if (const Status announced = host_.AnnounceChange(path); !announced.ok())
-    return SkipFile(path, "failed", "the host's file cannot be kept for undo: " + announced.error().message);
   const bool writes = journal_.entries.at(path).has_content();
   const UniqueFd aside_folder = writes ? UniqueFd() : host_.Folder(AsideFolderOf(journal_, path));
   const bool adds = !copy_.OriginalAt(path).has_content();
@@ -211,7 +226,7 @@ void CopyApplier::ChangeOne(const std::string& path, const std::string& why_held
   const bool gone = failure == ENOENT || failure == ENOTDIR;
   if (folder.valid()) {
     HostFile file = FileAt(folder.get(), (writes ? folder : aside_folder).get(), path, journal_);
-    if (auto skipped = file.Change(copy_.user(), why_held))
+    if (auto skipped = file.Change(copy_.user(), why_held, [&] { return Announce(path, file); }))
       return SkipFile(path, std::move(skipped->reason), std::move(skipped->message));
   } else if (failure == ELOOP && (writes || !IsBelowWantedLink(path))) {
     return SkipFile(path, "link", "a folder above it is a symbolic link on the host");
@@ -270,6 +285,21 @@ std::optional<Skipped> CopyApplier::ImportRepository(const CopiedRepository& rep
   if (imported.ok()) return std::nullopt;
   return Skipped{.reason = imported.error().number == ELOOP ? "link" : "failed",
                  .message = imported.error().message};
+}
+
+Status CopyApplier::ForEachReverted(const std::function<void(const std::string&, const TreeNode&)>& visit) {
+  if (applied_earlier_.empty()) return Ok();
+  // If the folder cannot be opened, none of its files can be read below.
+  if (host_.top() < 0) (void)host_.Open();
+  return RunAs(copy_.user(), [&] {
+    const TreeNode absent;
+    for (const std::string& path : applied_earlier_) {
+      const Result<TreeNode> on_host = host_.FileAt(path);
+      const Result<bool> same = on_host.ok() ? on_host->Matches(copy_.OriginalAt(path), copy_.pack()) : false;
+      if (!same.ok() || !*same) visit(path, on_host.ok() ? *on_host : absent);
+    }
+    return Ok();
+  });
 }
 
 std::vector<std::string> CopyApplier::TakeBack(const WhyHeld& why_held) {

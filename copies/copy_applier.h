@@ -34,12 +34,17 @@ class CopyApplier {
   // Deletes the files that are not held, and makes all changes final.
   Status Finish(const WhyHeld& why_held);
 
+  // Calls `visit` for each file that was applied earlier and is unchanged in the copy, but differs on the
+  // host, as it does after an undo. `on_host` is absent if it cannot be read.
+  Status ForEachReverted(const std::function<void(const std::string& path, const TreeNode& on_host)>& visit);
+
   [[nodiscard]] const Copy& copy() const { return copy_; }
   // The changes that are made or still to be made.
   [[nodiscard]] const Entries& pending() const { return pending_; }
   // The added and changed files that were skipped, and those that were not chosen.
   [[nodiscard]] const std::vector<std::string>& skipped_files() const { return skipped_files_; }
   [[nodiscard]] const std::vector<std::string>& unchosen_files() const { return unchosen_files_; }
+  [[nodiscard]] bool was_applied_earlier() const { return !applied_earlier_.empty(); }
   // A path whose new content is unapplied and cannot be compared: an unreadable one, or a repository's .git.
   [[nodiscard]] const std::string& opaque_path() const { return opaque_path_; }
   // The .git of a repository with a stash that was skipped.
@@ -56,6 +61,7 @@ class CopyApplier {
   void ImportRepositories();
   std::optional<Skipped> ImportRepository(const CopiedRepository& repository);
   void ChangeOne(const std::string& path, const std::string& why_held = "");
+  Status Announce(const std::string& path, const HostFile& file) const;
   Result<bool> Settle(const std::string& path, const Manifest& journal, Settling how);
   [[nodiscard]] HostFile FileAt(int folder, int aside_folder, const std::string& path,
                                 const Manifest& journal) const;
@@ -70,6 +76,7 @@ class CopyApplier {
   const PathScope scope_;
   HostTree host_;
   ScanResult scan_;
+  std::vector<std::string> applied_earlier_;  // Those that the copy has not changed since.
   Manifest journal_;
   bool has_journal_ = false;
   uint64_t pack_in_use_ = 0;

@@ -75,12 +75,14 @@ int HostFile::MoveToFreeName(const std::string& from, const std::string& to) con
   return ::unlinkat(FolderFor(from), from.c_str(), 0);
 }
 
-std::optional<Skipped> HostFile::Change(User user, const std::string& why_held) {
-  Result<std::optional<Skipped>> outcome = TryChange(user, why_held);
+std::optional<Skipped> HostFile::Change(User user, const std::string& why_held,
+                                        const std::function<Status()>& announce) {
+  Result<std::optional<Skipped>> outcome = TryChange(user, why_held, announce);
   return outcome.ok() ? *std::move(outcome) : Skipped{.reason = "failed", .message = outcome.error().message};
 }
 
-Result<std::optional<Skipped>> HostFile::TryChange(User user, const std::string& why_held) {
+Result<std::optional<Skipped>> HostFile::TryChange(User user, const std::string& why_held,
+                                                   const std::function<Status()>& announce) {
   using MaybeSkipped = std::optional<Skipped>;
   ASSIGN_OR_RETURN(const TreeNode present, TreeNode::Open(folder_, name_));
   const EntryKind kind = present.entry.kind;
@@ -101,6 +103,7 @@ Result<std::optional<Skipped>> HostFile::TryChange(User user, const std::string&
   if (kind != EntryKind::kAbsent) RETURN_IF_ERROR(CheckRights(present, user, status));
   if (!why_held.empty()) return MaybeSkipped({.reason = "held", .message = why_held});
 
+  RETURN_IF_ERROR(announce());
   Status replaced = wanted_.has_content() ? WriteDraft(present, status) : Ok();
   if (replaced.ok()) replaced = Replace(kind != EntryKind::kAbsent);
   const Result<bool> stands = Settle(replaced.ok() ? Settling::kCheck : Settling::kCommit);

@@ -7,6 +7,7 @@
 // otherwise it is swapped back. So the file is always whole, and a concurrent write on the host is never
 // lost.
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -36,18 +37,25 @@ class HostFile {
            const ManifestEntry& original, const ManifestEntry& wanted, int pack);
 
   // Gives the reason and the message if the file was left as it is. With a `why_held`, it is left even if
-  // nothing else speaks against the change. Otherwise call Settle afterwards.
-  std::optional<Skipped> Change(User user, const std::string& why_held);
+  // nothing else speaks against the change. Otherwise call Settle afterwards. `announce` is called once all
+  // checks have passed, before anything is written. If it fails, nothing is.
+  std::optional<Skipped> Change(User user, const std::string& why_held,
+                                const std::function<Status()>& announce);
 
   // Removes the temporary files, including those of a killed apply. Returns whether the change stays in
   // place. Fails if a displaced host file could not be moved back.
   Result<bool> Settle(Settling how);
   [[nodiscard]] bool HasAside() const;
 
+  // The names of the temporary files.
+  [[nodiscard]] const std::string& draft() const { return draft_; }
+  [[nodiscard]] const std::string& aside() const { return aside_; }
+
  private:
   [[nodiscard]] Result<bool> Is(const TreeNode& node, const ManifestEntry& entry) const;
   [[nodiscard]] Result<bool> Holds(const std::string& name, const ManifestEntry& entry) const;
-  Result<std::optional<Skipped>> TryChange(User user, const std::string& why_held);
+  Result<std::optional<Skipped>> TryChange(User user, const std::string& why_held,
+                                           const std::function<Status()>& announce);
   Status CheckRights(const TreeNode& present, User user, struct stat& status) const;
   Status WriteDraft(const TreeNode& present, const struct stat& status) const;
   Status Replace(bool exists) const;

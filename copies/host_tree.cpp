@@ -8,7 +8,6 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "copies/node.h"
 
 namespace shell_execute::copies {
 
@@ -33,6 +32,10 @@ Status HostTree::Open() {
 
 Status HostTree::AnnounceChange(std::string_view path) const {
   return before_change_ ? before_change_(copy_.OnHost(path)) : Ok();
+}
+
+Result<TreeNode> HostTree::FileAt(std::string_view path) const {
+  return TreeNode::OpenBelow(top(), copy_.single_file() ? BaseName(copy_.wanted().source) : path);
 }
 
 UniqueFd HostTree::Folder(std::string_view path) const {
@@ -65,6 +68,7 @@ UniqueFd HostTree::MakeFolder(std::string_view path) {
 }
 
 bool HostTree::RemoveFolder(const std::string& path) const {
+  if (!Folder(path).valid()) return errno == ENOENT;
   if (!AnnounceChange(path).ok()) return false;
   const UniqueFd parent = Folder(FolderOf(path));
   const std::string name(BaseName(path));

@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "copies/copy.h"
+#include "copies/node.h"
 
 namespace shell_execute::copies {
 
@@ -19,9 +20,12 @@ class HostTree {
   Status Open();
   [[nodiscard]] int top() const { return top_.get(); }
 
-  // MakeFolder and RemoveFolder do this themselves.
+  // Call it only for a change that is about to be made: undo takes back whatever happens to the path from
+  // then until the apply ends. MakeFolder and RemoveFolder do this themselves.
   Status AnnounceChange(std::string_view path) const;
 
+  // What the host has now in place of a file of the copy.
+  [[nodiscard]] Result<TreeNode> FileAt(std::string_view path) const;
   [[nodiscard]] UniqueFd Folder(std::string_view path) const;
   // Like `mkdir -p`, with the modes that the folders have in the copy.
   UniqueFd MakeFolder(std::string_view path);

@@ -35,7 +35,7 @@ struct ManifestEntry {
   EntryKind kind = EntryKind::kAbsent;
   uint32_t mode = 0;
   uint64_t size = 0;    // Of a file, or of a link's target.
-  uint64_t offset = 0;  // In the pack.
+  uint64_t offset = 0;  // In the pack. For the top folder, see Copy::WasApplied.
   int64_t mtime = 0;    // Seconds.
   uint32_t mtime_nanoseconds = 0;
   FileFingerprint fingerprint;  // Of the tree's file when it last matched this entry, or zero.

@@ -1,10 +1,10 @@
 #include "copies/move_detector.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/paths.h"
 #include "base/text.h"
-#include "copies/node.h"
 
 namespace shell_execute::copies {
 namespace {
@@ -16,6 +16,10 @@ constexpr uint64_t kSearchedBytes = 16 << 20;
 std::string StartOf(FileRange range, uint64_t bytes) {
   Result<std::string> text = ReadSpan({range.fd, range.offset, std::min(range.size, bytes)});
   return text.ok() ? *std::move(text) : "";
+}
+
+std::string SearchedTextOf(const TreeNode& node) {
+  return node.file.valid() ? StartOf(node.span(), kSearchedBytes) : node.target;
 }
 
 // Calls `visit` with the hash and the size of each line that is not blank. Long lines are cut into pieces.
@@ -50,11 +54,28 @@ void MoveDetector::AddUnapplied(const Copy& copy, const std::string& path) {
   if (!node.ok()) return;
   const std::string& seen = unapplied_.emplace_back(copy.InJail(path));
   if (!copy.OriginalAt(path).has_content()) added_by_name_.emplace(BaseName(seen), seen);
-  ForEachLine(node->file.valid() ? StartOf(node->span(), kSearchedBytes) : node->target,
-              [&](size_t hash, size_t) {
-                if (const auto home = homes_.find(hash); home != homes_.end())
-                  home->second = unapplied_.size();
-              });
+  ForEachLine(SearchedTextOf(*node), [&](size_t hash, size_t) {
+    if (const auto home = homes_.find(hash); home != homes_.end()) home->second = unapplied_.size();
+  });
+}
+
+void MoveDetector::AddReverted(const Copy& copy, const std::string& path, const TreeNode& on_host) {
+  std::unordered_set<size_t> lacking;
+  ForEachLine(StartOf(SpanOf(copy.OriginalAt(path), copy.pack()), kSearchedBytes), [&](size_t hash, size_t) {
+    if (homes_.contains(hash)) lacking.insert(hash);
+  });
+  ForEachLine(SearchedTextOf(on_host), [&](size_t hash, size_t) { lacking.erase(hash); });
+  unapplied_.push_back(copy.InJail(path));
+  for (const size_t hash : lacking) homes_[hash] = unapplied_.size();
+}
+
+bool MoveDetector::HasLosses() const {
+  for (const auto& [path, sample] : samples_) {
+    size_t lost = 0;
+    for (const auto& [hash, size] : sample.lost) lost += size;
+    if (sample.IsMove(lost)) return true;
+  }
+  return false;
 }
 
 std::string MoveDetector::NewHomeOf(const std::string& replaced) const {
@@ -72,8 +93,7 @@ std::string MoveDetector::NewHomeOf(const std::string& replaced) const {
     bytes_by_home[homes_.at(hash)] += size;
     moved += size;
   }
-  // Moving some lines out of a file is an ordinary edit, so a file that stays must have lost more.
-  if (moved == 0 || moved < sample.bytes / (sample.is_deleted ? 4 : 2)) return "";
+  if (!sample.IsMove(moved)) return "";
   return unapplied_
       [std::ranges::max_element(bytes_by_home, {}, [](const auto& home) { return home.second; })->first - 1];
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "copies/copy.h"
+#include "copies/node.h"
 
 namespace shell_execute::copies {
 
@@ -17,6 +18,11 @@ class MoveDetector {
   // Adds a file of the host that `wanted` would replace. Add all of these first.
   void AddReplaced(const Copy& copy, const std::string& path, const ManifestEntry& wanted);
   void AddUnapplied(const Copy& copy, const std::string& path);
+  // Adds an applied file that the host has changed or lost since. Only the lines that `on_host` lacks count.
+  void AddReverted(const Copy& copy, const std::string& path, const TreeNode& on_host);
+
+  // Whether any replaced file loses enough lines for AddReverted to matter.
+  [[nodiscard]] bool HasLosses() const;
 
   // The unapplied file that the content has moved to, or "". Both paths are as commands see them.
   [[nodiscard]] std::string NewHomeOf(const std::string& replaced) const;
@@ -26,6 +32,11 @@ class MoveDetector {
     std::map<size_t, size_t> lost;  // The sizes, by hash, of the sampled lines that the new content lacks.
     size_t bytes = 0;               // Of all sampled lines.
     bool is_deleted = false;
+
+    // Moving some lines out of a file is an ordinary edit, so a file that stays must have lost more.
+    [[nodiscard]] bool IsMove(size_t moved) const {
+      return moved != 0 && moved >= bytes / (is_deleted ? 4 : 2);
+    }
   };
 
   std::map<std::string, LineSample> samples_;

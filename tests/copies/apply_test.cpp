@@ -113,6 +113,54 @@ TEST_F(Applying, AChosenDeletionWaitsOnlyForItsOwnContent) {
   EXPECT_THAT(Apply({Paths{"/w/edited"}}).applied, ElementsAre("/w/edited"));
 }
 
+TEST_F(Applying, ContentThatTheHostLostAfterAnApplyIsNotApplied) {
+  for (const char* undo : {"rm c", "echo other >c"}) {
+    for (const char* later : {"rm a", "echo new >a"}) {
+      SCOPED_TRACE(std::string(undo) + "; " + later);
+      StartOver("seq 50 >a", "cp a c");
+      Apply();
+      OnHost(undo);
+      const std::string before = OnHost("grep -r . | sort");
+      Open();
+      InCopy(later);
+      const Applied outcome = Apply();
+      ASSERT_THAT(Reasons(outcome.skipped), ElementsAre("/w/a held"));
+      EXPECT_THAT(outcome.skipped[0].message, HasSubstr("\"/w/c\", which was undone or changed"));
+      EXPECT_EQ(OnHost("grep -r . | sort"), before);
+      OnHost("seq 60 >c");
+      EXPECT_THAT(Apply().applied, ElementsAre("/w/a"));
+    }
+  }
+}
+
+TEST_F(Applying, OtherLossesOnTheHostHoldNothingBack) {
+  StartOver("seq 50 | tee a twin", "cp a c; cp a edited; echo other >unrelated");
+  Apply();
+  OnHost("rm c twin unrelated; echo more >>edited");
+  InCopy("rm a c");
+  EXPECT_THAT(Apply().applied, ElementsAre("/w/a", "/w/c"));
+  EXPECT_EQ(OnHost("ls"), "edited\n");
+}
+
+TEST_F(Applying, AnnouncesOnlyWhatItChanges) {
+  StartOver("mkdir was-folder; echo 1 | tee changed conflict agreed held was-folder/f",
+            "mkdir d; rm -r held was-folder; echo 2 | tee changed conflict agreed d/new was-folder");
+  OnHost("rm -r was-folder; echo 3 | tee conflict was-folder; echo 2 >agreed");
+  Paths announced;
+  const auto note = [&](const std::string& path) {
+    std::string name(RelativeTo(path, host_));
+    if (const size_t at = name.find(".shell-execute-apply-"); at != std::string::npos)
+      name.replace(at, name.rfind('.') - at, "*");
+    announced.push_back(name + (StatOf(path) ? " exists" : " is new"));
+    return Ok();
+  };
+  EXPECT_THAT(Reasons(Value(set_->Apply({}, {}, {}, "", note)).skipped),
+              ElementsAre("/w/conflict conflict", "/w/held held", "/w/was-folder conflict"));
+  // The last is the attempt to remove the new folder, in case it has stayed empty.
+  EXPECT_THAT(announced, ElementsAre("changed exists", "*.draft is new", "*.aside is new", "d is new",
+                                     "d/new is new", "d/*.draft is new", "d exists"));
+}
+
 TEST_F(Applying, AReviewedMoveIsNeverHalfApplied) {
   for (const char* later : {"echo more >>c", "rm c"}) {
     StartOver("echo 1 >a", "mv a c");

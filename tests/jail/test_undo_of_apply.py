@@ -1,8 +1,9 @@
 """An apply changes the real files, so it is in their history and can be undone like a command."""
 
 import json
+import signal
 
-from test_copies import apply, call, data_bind, fill, small_disk, work
+from test_copies import HELD, apply, call, data_bind, fill, small_disk, work
 
 PROJECT = """mkdir -p gone/deep was-folder; echo 1 > edited; echo 2 > gone/deep/untracked; echo 3 > was-file
 echo 4 > was-folder/a; echo 5 > script; ln -s edited link"""
@@ -48,6 +49,33 @@ def test_what_an_apply_skipped_is_not_in_its_entry(host):
 
     apply(host)
     assert len(history(host)) == 2, "an apply that changed nothing has no entry"
+
+
+def test_a_move_is_held_while_the_apply_of_its_new_home_is_undone(host):
+    content = host.sh("seq 50 | tee a")
+    work(host, "cp a c", "--policy", "dev")
+    assert apply(host).returncode == 0
+    assert call(host, "undo", "--yes").returncode == 0
+    work(host, "trash a", "--policy", "dev")
+    ran = apply(host)
+    assert (ran.returncode, HELD.findall(ran.stderr), host.sh("ls")) == (1, ["a"], "a\n")
+
+    [undo] = [entry for entry in history(host) if entry["command"].startswith("undo")]
+    assert call(host, "undo", "--yes", undo["id"]).returncode == 0
+    assert (apply(host).returncode, host.sh("ls; cat c")) == (0, "c\n" + content)
+
+
+def test_undoing_a_killed_apply_leaves_no_temporary_file(host):
+    host.sh(PROJECT)
+    before = tree(host)
+    work(host, WORK, "--policy", "dev")
+    # It dies just after a record of the journal, so no file is newer than the entry however slow it is.
+    killer = "strace -f -o /dev/null -e trace=symlinkat -e inject=symlinkat:error=EIO:signal=KILL"
+    assert call(host, "session", "apply", "s", "--yes", before=killer.split()).returncode == -signal.SIGKILL
+    assert len(host.sh("find . -name '.shell-execute-apply-*'").split()) == 3
+    undone = call(host, "undo", "--yes")
+    assert (undone.returncode, tree(host)) == (0, before), undone.stderr
+    assert apply(host).returncode == 0 and "was-file/a:7" in tree(host)
 
 
 def test_a_file_whose_old_content_cannot_be_kept_is_not_applied(host):
