@@ -112,7 +112,7 @@ void Linger(ByteStream& client) {
 
 // False if the connection is to be closed.
 bool ServeRequest(ServerServices& services, ByteStream& client, std::string& input) {
-  HttpCall call(client, input);
+  HttpCall call(client, input, services.busy_calls);
   try {
     if (!call.ReadHead()) return false;
     Route(services, call);

@@ -171,11 +171,11 @@ void ServeUntilSignal(cli::ServeOptions& options) {
   const Clock::time_point deadline = Clock::now() + *options.drain_timeout;
   services.sandboxes.Drain(deadline);
   services.commands.Drain();
-  while (services.peers.is_forwarding() && Clock::now() < deadline)
+  while ((services.busy_calls > 0 || services.peers.is_forwarding()) && Clock::now() < deadline)
     std::this_thread::sleep_for(Milliseconds(20));
   upkeep.clear();
   ShipLogs(services);
-  // The last commands' ends may still be on their way to the clients.
+  // The ends of the terminals, and of the commands that the deadline has stopped, may still be on their way.
   constexpr Milliseconds kTimeForLastResponses{200};
   std::this_thread::sleep_for(kTimeForLastResponses);
 }

@@ -41,6 +41,7 @@ struct ServerServices {
   const ConsolePages pages;
 
   ServerCounters counters;
+  std::atomic<int64_t> busy_calls = 0;  // See HttpCall::SetBusy.
   RequestLimiter limiter;
   ChangeFeed changes;
   Peers peers;

@@ -23,6 +23,7 @@ void StreamChanges(ChangeFeed& changes, HttpCall& call) {
   constexpr std::chrono::seconds kTimeBetweenComments{15};
   constexpr Milliseconds kLeastTimeBetweenEvents{100};
   ChangeFeed::ChangeWatch watch(changes);
+  call.SetBusy(false);
   call.BeginStream("text/event-stream");
   while (true) {
     call.Await(watch.fd(), Clock::now() + kTimeBetweenComments);
@@ -134,6 +135,7 @@ bool ServeConsoleApi(ServerServices& services, HttpCall& call) {
     call.RespondJson(Json::object());
   } else if (call.Is("POST", "/api/questions")) {  // From another server of the cluster.
     CancellationToken stop;
+    call.SetBusy(false);
     call.RespondJson(
         {{"answer", OrFail(services.questions.Ask(call.ReadBody(kLargestForm), stop, call.socket()), 409)}});
   } else if (call.Is("GET", "/api/places")) {

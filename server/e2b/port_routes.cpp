@@ -23,14 +23,6 @@ bool HasSignatureOf(const SandboxRecord& record, HttpCall& call) {
          (!expiry || *expiry >= EpochMilliseconds() / 1000);
 }
 
-void ResumeIfWanted(ServerServices& services, RemoteSandbox& sandbox, const SandboxRecord& record) {
-  if (record.state != SandboxPhase::kPaused || !record.resumes_on_use) return;
-  services.sandboxes.CheckNotDraining();
-  sandbox.KeepRunning(std::max<int64_t>(record.timeout, Milliseconds(std::chrono::minutes(5)).count()),
-                      /*only_extends=*/false);
-  services.changes.Announce(ChangeTopic::kSandboxes);
-}
-
 void ServeDaemon(ServerServices& services, HttpCall& call, RemoteSandbox& sandbox) {
   const auto record = sandbox.record();
   if (call.Is("GET", "/health")) {
@@ -42,8 +34,7 @@ void ServeDaemon(ServerServices& services, HttpCall& call, RemoteSandbox& sandbo
     Fail(401, "this needs the sandbox's access token, or a signature that has not expired");
   call.Hold(services.limiter.Count(record->owner));
   CheckSandboxUser(call);
-  ResumeIfWanted(services, sandbox, *record);
-  if (sandbox.state() != SandboxPhase::kRunning) FailAsPaused();
+  sandbox.PrepareForCall();
   if (call.Is("POST", "/process.Process/*")) return ServeProcessCall(services, call, sandbox);
   if (call.Is("POST", "/filesystem.Filesystem/*")) return ServeFilesystemCall(services, call, sandbox);
   if (call.Is("GET", "/files") || call.Is("POST", "/files")) return ServeFileContent(services, call, sandbox);
@@ -65,7 +56,6 @@ void ServeSandboxPort(ServerServices& services, HttpCall& call, const PortAddres
     Fail(403, std::string("this sandbox's ports need its token in the header ") + kTrafficHeader);
   // Counted apart, so that visitors cannot use up what the key needs to run commands.
   call.Hold(services.limiter.Count(sandbox->name()));
-  ResumeIfWanted(services, *sandbox, *record);
   const UniqueFd socket = sandbox->Use()->executor().ConnectToPort(address.port);
   if (!socket.valid())
     Fail(502,

@@ -138,6 +138,7 @@ void StreamNews(HttpCall& call, SandboxProcess::Follower& follower, uint32_t pid
     }
     for (const ProcessNews& news : follower.Take()) {
       frames += FrameOfNews(news);
+      if (news.kind == ProcessNews::Kind::kScreen) call.SetBusy(false);  // Nobody may be reading it.
       if (news.kind == ProcessNews::Kind::kEnd) return call.EndStream(frames);
     }
     if (!has_news && frames.empty()) frames = FrameOf(R"({"event":{"keepalive":{}}})");
@@ -170,7 +171,7 @@ void StartProcess(ServerServices& services, HttpCall& call, RemoteSandbox& sandb
         std::min(*order.request.timeout, std::chrono::ceil<Milliseconds>(deadline - Clock::now()));
   const auto process = std::make_shared<SandboxProcess>(std::move(description), use->stop, has_input);
   if (has_terminal) {
-    order.terminal = std::make_shared<SandboxTerminal>(*use);
+    order.terminal = std::make_shared<SandboxTerminal>(*use, *process);
     SandboxTerminal::Connect(order.terminal, *process);
     ResizeTo(*process, message["pty"]);
   }

@@ -190,11 +190,8 @@ void ListSandboxes(ServerServices& services, HttpCall& call, const std::string& 
 
 // Only files are kept. To end a process unasked would be to lose work, so the client has to say that it may.
 void PauseSandbox(RemoteSandbox& sandbox, const Json& request) {
-  if (request.value("memory", true) && !sandbox.Processes().empty())
-    Fail(400,
-         "pausing running processes is not supported, since only files are kept; kill them, or pause without "
-         "keeping memory");
-  if (!sandbox.Pause(0)) Fail(409, "the sandbox is paused already");
+  if (!sandbox.Pause(0, /*may_end_processes=*/!request.value("memory", true)))
+    Fail(409, "the sandbox is paused already");
 }
 
 void ServeOneSandbox(ServerServices& services, HttpCall& call, RemoteSandbox& sandbox,
@@ -208,13 +205,10 @@ void ServeOneSandbox(ServerServices& services, HttpCall& call, RemoteSandbox& sa
     sandbox.Kill();
   } else if (method == "POST" && (action == "connect" || action == "resume")) {
     RefuseOtherOptions(request, " timeout memory autoPause ");
-    if (sandbox.state() != SandboxPhase::kRunning) services.sandboxes.CheckNotDraining();
-    status = sandbox.KeepRunning(TimeoutIn(request), /*only_extends=*/true) ? 201 : 200;
+    status = sandbox.Resume(TimeoutIn(request)) ? 201 : 200;
   } else if (method == "POST" && (action == "timeout" || action == "refreshes")) {
-    if (sandbox.state() != SandboxPhase::kRunning)
-      Fail(404, "the sandbox is paused; connect to it to resume it");
-    sandbox.KeepRunning(TimeoutIn(request, action == "timeout" ? "timeout" : "duration"),
-                        /*only_extends=*/action != "timeout");
+    sandbox.SetTimeout(TimeoutIn(request, action == "timeout" ? "timeout" : "duration"),
+                       /*only_extends=*/action != "timeout");
   } else if (method == "POST" && action == "pause") {
     PauseSandbox(sandbox, request);
   } else {

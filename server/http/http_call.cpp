@@ -36,7 +36,15 @@ std::map<std::string, std::string> ParseQuery(std::string_view query) {
   return parameters;
 }
 
-HttpCall::~HttpCall() { bytes_of_bodies -= reserved_bytes_; }
+HttpCall::~HttpCall() {
+  bytes_of_bodies -= reserved_bytes_;
+  SetBusy(false);
+}
+
+bool HttpCall::SetBusy(bool is_busy) {
+  if (is_busy != is_busy_) busy_calls_ += is_busy ? 1 : -1;
+  return std::exchange(is_busy_, is_busy);
+}
 
 bool HttpCall::ReadHead() {
   if (pollfd arrived{client_.fd(), POLLIN};
@@ -46,6 +54,7 @@ bool HttpCall::ReadHead() {
   while (!reader_.ReadHead(input_)) {
     if (!client_.Read(input_, deadline)) return false;
   }
+  SetBusy(true);
   if (!head().is_http11) Fail(505, "use HTTP/1.1");
   if (!head().target.starts_with('/')) Fail(400, "the target must be a path; this server is no proxy");
   for (const std::string_view part : Split(head().path(), '/')) segments_.push_back(PercentDecode(part));
@@ -84,8 +93,10 @@ std::string HttpCall::ReadSome(bool may_pause) {
       *body_deadline_ += Milliseconds(bytes.size() / kSlowestBytesPerMillisecond);
       return bytes;
     }
+    const bool was_busy = SetBusy(false);
     if (!client_.Read(input_, may_pause ? Clock::now() + std::chrono::hours(1) : *body_deadline_))
       FailAsHungUp();
+    SetBusy(was_busy);
   }
   return "";
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,8 +19,9 @@ std::map<std::string, std::string> ParseQuery(std::string_view query);
 // One request and its response.
 class HttpCall {
  public:
-  // `input` has what was read beyond the last request.
-  HttpCall(ByteStream& client, std::string& input) : client_(client), input_(input) {}
+  // `input` has what was read beyond the last request. `busy_calls` counts those for which a drain waits.
+  HttpCall(ByteStream& client, std::string& input, std::atomic<int64_t>& busy_calls)
+      : client_(client), input_(input), busy_calls_(busy_calls) {}
   HttpCall(const HttpCall&) = delete;
   ~HttpCall();
 
@@ -56,6 +58,9 @@ class HttpCall {
   void ReserveMemory(uint64_t bytes);
   // Keeps something until the request's end.
   void Hold(std::shared_ptr<void> held) { held_.push_back(std::move(held)); }
+  // A call is busy once its head is read, except while it waits for more of its body. One that may never end
+  // has to say that it is not. Gives what it was before.
+  bool SetBusy(bool is_busy);
 
   void SetHeader(std::string_view name, std::string value) { response_.Set(name, std::move(value)); }
   void Respond(unsigned status, std::string_view type = {}, std::string_view body = {});
@@ -90,6 +95,7 @@ class HttpCall {
 
   ByteStream& client_;
   std::string& input_;
+  std::atomic<int64_t>& busy_calls_;
   gateway::HttpReader reader_{gateway::HttpReader::Kind::kRequest};
   std::vector<std::string> segments_;
   std::map<std::string, std::string> parameters_;
@@ -99,6 +105,7 @@ class HttpCall {
   std::vector<std::shared_ptr<void>> held_;
   gateway::Head response_;
   std::string unsent_;
+  bool is_busy_ = false;
   bool keeps_connection_ = false;
   bool is_complete_ = false;
   bool was_taken_over_ = false;

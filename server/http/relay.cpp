@@ -53,6 +53,7 @@ void RelayBothWays(ByteStream& one, ByteStream& other) {
 
 void RelayCall(HttpCall& call, int socket, const std::string& title,
                const std::vector<gateway::Header>& added) {
+  call.SetBusy(false);
   ByteStream upstream(socket);
   SendRequestOn(call, upstream);
 

@@ -73,7 +73,9 @@ Json ChainStatus::OfAllLogs(const SqlDatabase& index) {
     Json& status = logs.emplace_back(OfLocalLog(path));
     if (!cursor.With(path).Step()) continue;
     status["lastEntry"] = cursor.Int(0);
-    const bool is_gone = cursor.Int(0) != 0 && !StatOf(path) && audit::RotatedFiles(path).empty();
+    const std::optional<struct stat> file = StatOf(path);
+    const bool is_gone =
+        cursor.Int(0) != 0 && (!file || file->st_size == 0) && audit::RotatedFiles(path).empty();
     if (cursor.Int(1) == 0 && !is_gone) continue;
     status["chain"] = "broken";
     status["findings"].push_back(

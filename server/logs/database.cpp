@@ -13,9 +13,11 @@ namespace {
 
 }  // namespace
 
-SqlStatement::SqlStatement(sqlite3* database, const char* text) {
+SqlStatement::SqlStatement(std::shared_ptr<sqlite3> database, const char* text)
+    : database_(std::move(database)) {
   sqlite3_stmt* prepared = nullptr;
-  if (sqlite3_prepare_v2(database, text, -1, &prepared, nullptr) != SQLITE_OK) FailWithSqlite(database);
+  if (sqlite3_prepare_v2(database_.get(), text, -1, &prepared, nullptr) != SQLITE_OK)
+    FailWithSqlite(database_.get());
   statement_.reset(prepared, sqlite3_finalize);
 }
 
@@ -32,13 +34,13 @@ void SqlStatement::Bind(int position, std::string_view text) {
 
 bool SqlStatement::Step() {
   const int outcome = sqlite3_step(statement_.get());
-  if (outcome != SQLITE_ROW && outcome != SQLITE_DONE) FailWithSqlite(sqlite3_db_handle(statement_.get()));
+  if (outcome != SQLITE_ROW && outcome != SQLITE_DONE) FailWithSqlite(database_.get());
   return outcome == SQLITE_ROW;
 }
 
 int SqlStatement::Run() {
   Step();
-  return sqlite3_changes(sqlite3_db_handle(statement_.get()));
+  return sqlite3_changes(database_.get());
 }
 
 int64_t SqlStatement::Int(int column) const { return sqlite3_column_int64(statement_.get(), column); }

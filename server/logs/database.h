@@ -10,10 +10,10 @@ struct sqlite3_stmt;
 
 namespace shell_execute::server {
 
-// A prepared statement. Failures are thrown.
+// A prepared statement, which keeps its connection open. Failures are thrown.
 class SqlStatement {
  public:
-  SqlStatement(sqlite3* database, const char* text);
+  SqlStatement(std::shared_ptr<sqlite3> database, const char* text);
 
   // Starts it again with these parameters. Texts must live until the last Step.
   template <typename... Values>
@@ -37,6 +37,7 @@ class SqlStatement {
   void Bind(int position, int64_t number);
   void Bind(int position, std::string_view text);
 
+  std::shared_ptr<sqlite3> database_;
   std::shared_ptr<sqlite3_stmt> statement_;
 };
 
@@ -46,7 +47,7 @@ class SqlDatabase {
   explicit SqlDatabase(const std::string& path);
 
   void Execute(const char* statements);
-  [[nodiscard]] SqlStatement Prepare(const char* text) const { return {database_.get(), text}; }
+  [[nodiscard]] SqlStatement Prepare(const char* text) const { return {database_, text}; }
 
  private:
   std::shared_ptr<sqlite3> database_;

@@ -1,6 +1,7 @@
 #pragma once
 
-// The SQLite index of the audit logs. The logs are the record, and all of this follows from them.
+// The SQLite index of the audit logs. The logs are the record, and all of this follows from them, but for
+// what it remembers of lines that have since been removed.
 
 #include <algorithm>
 #include <cstdint>

@@ -23,8 +23,8 @@ constexpr uint64_t kEntriesInTransaction = 20'000;
 
 bool IsCurrentIndex(const std::string& path) {
   try {
-    SqlStatement version =
-        SqlDatabase(path).Prepare("SELECT user_version FROM pragma_user_version, sqlite_schema");
+    SqlStatement version = SqlDatabase(path).Prepare(
+        "SELECT user_version FROM pragma_user_version, pragma_quick_check WHERE quick_check = 'ok'");
     return version.Step() && version.Int(0) == kIndexVersion;
   } catch (const HttpFailure&) {
     return false;

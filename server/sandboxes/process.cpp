@@ -53,29 +53,9 @@ void SandboxProcess::Publish(ProcessNews news) {
   if (news.kind == ProcessNews::Kind::kEnd) end_ = std::move(news);
 }
 
-void SandboxProcess::SendInput(std::string bytes) {
-  const size_t end = filter_keys ? filter_keys(bytes) : std::string::npos;
-  const std::lock_guard one_writer(input_mutex_);
-  WriteInput(std::string_view(bytes).substr(0, end));
-  if (end == std::string::npos) return;
-  if (const std::lock_guard lock(mutex_); !next_input_.valid()) {
-    Pipe next = OrFail(MakePipe(), 503);
-    ::fcntl(next.write.get(), F_SETFL, O_NONBLOCK);
-    next_input_ = std::move(next.read);
-    input_.write = std::move(next.write);
-  }
-  WriteInput(std::string_view(bytes).substr(end + 1));
-}
-
-std::string SandboxProcess::ReopenInput() {
-  constexpr size_t kLargestPipe = 16 << 20;
-  const std::lock_guard lock(mutex_);
-  if (!next_input_.valid()) return "";
-  return OrFail(ReadAll(std::exchange(input_.read, std::move(next_input_)).get(), kLargestPipe));
-}
-
-void SandboxProcess::WriteInput(std::string_view bytes) {
+void SandboxProcess::SendInput(std::string_view bytes) {
   constexpr int kMillisecondsForInput = 60'000;
+  const std::lock_guard one_writer(input_mutex_);
   if (!input_.write.valid()) Fail(400, "the process's input is closed; start it with stdin set to true");
   for (std::string_view rest = bytes; !rest.empty();) {
     pollfd watched[] = {{input_.write.get(), POLLOUT}, {stop_->fd(), POLLIN}};

@@ -52,22 +52,14 @@ class SandboxProcess {
   void Publish(ProcessNews news);
 
   // These fail with 400 or 409 if the process takes no input, or has no terminal.
-  void SendInput(std::string bytes);
+  void SendInput(std::string_view bytes);
   void CloseInput();
   void Resize(uint16_t columns, uint16_t rows) const;
 
-  // If a key has ended the input, makes `input_fd` that of the later keys, and gives the earlier ones that
-  // were not read.
-  std::string ReopenInput();
-
-  // A terminal sets these before any client can reach the process. The first gives the place of a key that
-  // ends the input, if there is one.
-  std::function<size_t(std::string& keys)> filter_keys;
+  // A terminal sets this before any client can reach the process.
   std::function<void(uint16_t columns, uint16_t rows)> on_resize;
 
  private:
-  void WriteInput(std::string_view bytes);
-
   const Json description_;
   const std::shared_ptr<CancellationToken> stop_;
   std::mutex input_mutex_;
@@ -77,7 +69,6 @@ class SandboxProcess {
   std::condition_variable was_taken_;
   std::list<Follower*> followers_;
   std::optional<ProcessNews> end_;
-  UniqueFd next_input_;
 };
 
 }  // namespace shell_execute::server

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/remove_tree.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "server/formats/failures.h"
 
@@ -14,11 +15,21 @@ namespace {
 constexpr size_t kMostUsesOfSandbox = 128;
 constexpr Milliseconds kTimeForReview = std::chrono::days(7);
 
+std::string DescribeCopies(const std::vector<SandboxCopy>& copies) {
+  std::vector<std::string> parts;
+  parts.reserve(copies.size());
+  for (const SandboxCopy& copy : copies)
+    parts.push_back((copy.is_writable ? "a copy of " : "a read-only copy of ") + Quoted(copy.source) +
+                    (copy.destination == copy.source ? "" : " at " + Quoted(copy.destination)));
+  return parts.empty() ? "no copy" : Join(parts, " and ");
+}
+
 }  // namespace
 
 // E2B's SDKs tell these from a network failure by the words "was not found".
 void FailAsEnded() { Fail(502, "The sandbox was not found: it was killed, or its time ran out"); }
 void FailAsPaused() { Fail(502, "The sandbox was not found: it is paused; connect to it to resume it"); }
+void FailAsDraining() { Fail(503, "the server is shutting down; try again"); }
 
 SandboxUse::~SandboxUse() {
   stop->Cancel(SIGKILL);  // Wakes whoever waits to send input.
@@ -36,7 +47,7 @@ std::shared_ptr<const SandboxRecord> RemoteSandbox::record() const {
 SandboxPhase RemoteSandbox::state() const { return record()->state; }
 
 bool RemoteSandbox::has_copy() const {
-  return origin_ != nullptr && HasWritableCopy(origin_->options.policy);
+  return std::ranges::any_of(record()->copies, &SandboxCopy::is_writable);
 }
 
 void RemoteSandbox::OpenExecutor() {
@@ -44,14 +55,39 @@ void RemoteSandbox::OpenExecutor() {
   if (origin_ == nullptr)
     Fail(409, "the server no longer has the template " + Quoted(record()->template_name) +
                   "; its operator can add it again");
+  // A kept copy does not know its source, so it would be applied to whichever the template has now.
+  if (const auto made = record(); made->copies != origin_->copies)
+    Fail(409, "the sandbox was made with " + DescribeCopies(made->copies) + ", and the template " +
+                  Quoted(made->template_name) + " now has " + DescribeCopies(origin_->copies) +
+                  "; the server's operator can start it with the earlier --cwd and policy");
   executor_ = OrFail(Executor::Create(OrFail(origin_->OptionsIn(folder_))));
+}
+
+void RemoteSandbox::RequireRunning() {
+  constexpr Milliseconds kLeastTimeAfterResuming = std::chrono::minutes(5);
+  const auto now = record();
+  if (now->state == SandboxPhase::kRunning) return;
+  if (now->state == SandboxPhase::kEnded) FailAsEnded();
+  if (!now->resumes_on_use) FailAsPaused();
+  try {
+    KeepRunning(std::max<int64_t>(now->timeout, kLeastTimeAfterResuming.count()), /*only_extends=*/false);
+  } catch (const HttpFailure& failure) {
+    // In a file call, the SDKs would take 409 to mean that the file exists.
+    Fail(failure.status == 409 ? 502 : failure.status, failure.message);
+  }
+  changes_.Announce(ChangeTopic::kSandboxes);
+}
+
+void RemoteSandbox::PrepareForCall() {
+  const std::lock_guard one_change(lifecycle_);
+  RequireRunning();
 }
 
 std::shared_ptr<SandboxUse> RemoteSandbox::Use(bool is_for_review) {
   const std::lock_guard one_change(lifecycle_);
+  if (is_removed_) FailAsEnded();
+  if (!is_for_review) RequireRunning();
   const SandboxPhase now = state();
-  if (is_removed_ || (now == SandboxPhase::kEnded && !is_for_review)) FailAsEnded();
-  if (now == SandboxPhase::kPaused && !is_for_review) FailAsPaused();
   OpenExecutor();
   auto use = std::make_shared<SandboxUse>(shared_from_this(), *executor_);
   const std::lock_guard lock(mutex_);
@@ -105,18 +141,30 @@ void RemoteSandbox::ChangeState(SandboxPhase state, int64_t expires, std::option
   record_ = std::make_shared<const SandboxRecord>(std::move(next));
 }
 
-bool RemoteSandbox::KeepRunning(int64_t timeout, bool only_extends) {
-  const std::lock_guard one_change(lifecycle_);
+void RemoteSandbox::KeepRunning(int64_t timeout, bool only_extends) {
   const SandboxPhase before = state();
   if (before == SandboxPhase::kEnded) Fail(404, "the sandbox was killed, or its time ran out");
+  if (before == SandboxPhase::kPaused && is_draining_) FailAsDraining();
   OpenExecutor();  // For a new sandbox this takes the copies, which its timeout does not count.
   const int64_t expires = EpochMilliseconds() + timeout;
   std::unique_lock lock(mutex_);
-  if (only_extends && before == SandboxPhase::kRunning && record_->expires >= expires) return false;
+  if (only_extends && before == SandboxPhase::kRunning && record_->expires >= expires) return;
   was_reviewed_ = false;
   lock.unlock();
   ChangeState(SandboxPhase::kRunning, expires, timeout);
-  return before == SandboxPhase::kPaused;
+}
+
+bool RemoteSandbox::Resume(int64_t timeout) {
+  const std::lock_guard one_change(lifecycle_);
+  const bool was_paused = state() == SandboxPhase::kPaused;
+  KeepRunning(timeout, /*only_extends=*/true);
+  return was_paused;
+}
+
+void RemoteSandbox::SetTimeout(int64_t timeout, bool only_extends) {
+  const std::lock_guard one_change(lifecycle_);
+  if (state() == SandboxPhase::kPaused) Fail(404, "the sandbox is paused; connect to it to resume it");
+  KeepRunning(timeout, only_extends);
 }
 
 void RemoteSandbox::BecomePaused(int64_t expires) {
@@ -125,9 +173,14 @@ void RemoteSandbox::BecomePaused(int64_t expires) {
   executor_.reset();
 }
 
-bool RemoteSandbox::Pause(int64_t expires) {
+bool RemoteSandbox::Pause(int64_t expires, bool may_end_processes) {
   const std::lock_guard one_change(lifecycle_);
+  if (state() == SandboxPhase::kPaused && expires == 0) ChangeState(SandboxPhase::kPaused, 0);
   if (state() != SandboxPhase::kRunning) return false;
+  if (!may_end_processes && !Processes().empty())
+    Fail(400,
+         "pausing running processes is not supported, since only files are kept; kill them, or pause without "
+         "keeping memory");
   BecomePaused(expires);
   return true;
 }
@@ -176,7 +229,12 @@ void RemoteSandbox::Expire() {
     if (closes && now->state == SandboxPhase::kEnded) End(/*keeps_changes=*/true);
     if (closes) executor_.reset();
   } else if (now->state == SandboxPhase::kRunning && now->pauses_at_timeout) {
-    BecomePaused(0);
+    // A file call would resume it anyway, so one that is under way may finish first.
+    std::unique_lock lock(mutex_);
+    const bool waits = now->resumes_on_use &&
+                       std::ranges::any_of(uses_, [](const SandboxUse* use) { return !use->process; });
+    lock.unlock();
+    if (!waits) BecomePaused(0);
   } else {
     End(/*keeps_changes=*/now->state != SandboxPhase::kEnded);
   }

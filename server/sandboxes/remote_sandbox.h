@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include "executor/executor.h"
+#include "server/change_feed.h"
 #include "server/sandboxes/process.h"
 #include "server/sandboxes/sandbox_id.h"
 #include "server/sandboxes/sandbox_record.h"
@@ -52,10 +53,13 @@ class SandboxUse {
 class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
  public:
   // `origin` is null if the server no longer has the template.
-  RemoteSandbox(std::string folder, const SandboxTemplate* origin, SandboxRecord record)
+  RemoteSandbox(std::string folder, const SandboxTemplate* origin, SandboxRecord record,
+                const std::atomic<bool>& is_draining, ChangeFeed& changes)
       : folder_(std::move(folder)),
         name_(NameOfSandbox(record.id)),
         origin_(origin),
+        is_draining_(is_draining),
+        changes_(changes),
         record_(std::make_shared<const SandboxRecord>(std::move(record))) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -65,7 +69,9 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
   [[nodiscard]] bool has_copy() const;
   [[nodiscard]] bool is_removed() const { return is_removed_; }
 
-  // Fails with 502, as E2B does, unless it is running. A person can review it in any state.
+  // Resumes it if it was made to resume on use. Otherwise fails with 502, as E2B does, unless it is running.
+  void PrepareForCall();
+  // Does the same first, unless it is for a person's review, which can be in any state.
   std::shared_ptr<SandboxUse> Use(bool is_for_review = false);
 
   // Makes a use's process one that clients can find.
@@ -74,10 +80,13 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
   [[nodiscard]] bool HasForegroundWork() const;
   void StopProcesses();
 
-  // Makes it run for `timeout` milliseconds from now. Gives whether it had been paused.
-  bool KeepRunning(int64_t timeout, bool only_extends);
-  // Ends its processes and keeps its files, until `expires` if that is not 0. False if it was not running.
-  bool Pause(int64_t expires);
+  // Both make it run for `timeout` milliseconds from now. The first never shortens its time, and gives
+  // whether it had been paused. The second fails with 404 if it is paused.
+  bool Resume(int64_t timeout);
+  void SetTimeout(int64_t timeout, bool only_extends);
+  // Keeps its files until `expires`, or with 0 until it is killed, which also holds if it was paused before.
+  // False if it was not running.
+  bool Pause(int64_t expires, bool may_end_processes);
   void Kill();
 
   // Stops the commands that are overdue. Gives true if Expire is due.
@@ -93,6 +102,8 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
 
   // The caller of these holds `lifecycle_`.
   void ChangeState(SandboxPhase state, int64_t expires, std::optional<int64_t> timeout = {});
+  void KeepRunning(int64_t timeout, bool only_extends);
+  void RequireRunning();
   void EndUses();
   void OpenExecutor();
   void BecomePaused(int64_t expires);
@@ -101,6 +112,8 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
   const std::string folder_;
   const std::string name_;
   const SandboxTemplate* const origin_;
+  const std::atomic<bool>& is_draining_;
+  ChangeFeed& changes_;
   std::atomic<bool> is_removed_ = false;
   std::atomic<bool> is_expiring_ = false;
 
@@ -120,5 +133,7 @@ class RemoteSandbox : public std::enable_shared_from_this<RemoteSandbox> {
 // Both fail with 502, as E2B does for a sandbox that is not running.
 [[noreturn]] void FailAsEnded();
 [[noreturn]] void FailAsPaused();
+
+[[noreturn]] void FailAsDraining();
 
 }  // namespace shell_execute::server

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/url.h"
 #include "base/utf8.h"
 #include "server/formats/json.h"
 
@@ -34,6 +35,12 @@ std::string NameOf(SandboxPhase state) { return kSandboxStates[static_cast<size_
 Status SaveSandboxRecord(const std::string& folder, const SandboxRecord& record) {
   Json stored = {{"v", kSandboxFormat}, {"state", NameOf(record.state)}};
   VisitStoredFields(record, [&](const char* name, const auto& value) { stored[name] = value; });
+  Json& copies = stored["copies"] = Json::array();
+  // The paths are encoded, since they need not be UTF-8.
+  for (const SandboxCopy& copy : record.copies)
+    copies.push_back({{"source", PercentEncode(copy.source, "/")},
+                      {"destination", PercentEncode(copy.destination, "/")},
+                      {"writable", copy.is_writable}});
   return ReplacePrivateFile(JoinPath(folder, "sandbox.json"), Dump(stored) + "\n");
 }
 
@@ -47,6 +54,10 @@ Result<SandboxRecord> LoadSandboxRecord(const std::string& folder) {
       return Error{Quoted(path) + " is from a newer shell-execute; use that"};
     SandboxRecord record;
     VisitStoredFields(record, [&](const char* name, auto& value) { stored.at(name).get_to(value); });
+    for (const Json& copy : stored.at("copies"))
+      record.copies.push_back({PercentDecode(copy.at("source").get<std::string>()),
+                               PercentDecode(copy.at("destination").get<std::string>()),
+                               copy.at("writable").get<bool>()});
     const std::string state = stored.at("state");
     record.state = state == "running" ? SandboxPhase::kRunning
                    : state == "ended" ? SandboxPhase::kEnded

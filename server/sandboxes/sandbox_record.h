@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <vector>
 #include "base/result.h"
 
 namespace shell_execute::server {
@@ -9,6 +10,15 @@ namespace shell_execute::server {
 // An ended sandbox is gone for its client. It is kept only while its copy has changes for a person to review.
 enum class SandboxPhase : uint8_t { kRunning, kPaused, kEnded };
 std::string NameOf(SandboxPhase state);
+
+// A host file or folder of which a sandbox has a copy.
+struct SandboxCopy {
+  std::string source;
+  std::string destination;
+  bool is_writable = false;
+
+  bool operator==(const SandboxCopy&) const = default;
+};
 
 // What is stored about a sandbox, as sandbox.json in its folder. Times are epoch milliseconds.
 struct SandboxRecord {
@@ -20,6 +30,7 @@ struct SandboxRecord {
   std::string creation_key;   // The client's Idempotency-Key, if it gave one.
   std::map<std::string, std::string> metadata;
   std::map<std::string, std::string> variables;
+  std::vector<SandboxCopy> copies;  // As its template had them when it was made.
   bool pauses_at_timeout = false;
   bool resumes_on_use = false;
 

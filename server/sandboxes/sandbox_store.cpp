@@ -42,9 +42,10 @@ SandboxStore::SandboxStore(std::string folder, const SandboxTemplates& templates
       LogIfFailed("save a sandbox's state", SaveSandboxRecord(path, *record));
     }
     const auto origin = templates_.find(record->template_name);
-    sandboxes_[name] = {std::make_shared<RemoteSandbox>(
-                            path, origin != templates_.end() ? &origin->second : nullptr, *record),
-                        record->owner, record->creation_key};
+    sandboxes_[name] = {
+        std::make_shared<RemoteSandbox>(path, origin != templates_.end() ? &origin->second : nullptr, *record,
+                                        is_draining_, changes_),
+        record->owner, record->creation_key};
   }
 }
 
@@ -57,7 +58,9 @@ std::shared_ptr<RemoteSandbox> SandboxStore::Create(SandboxRecord record) {
   record.started = EpochMilliseconds();
   const std::string name = NameOfSandbox(record.id);
   const std::string path = JoinPath(folder_, name);
-  auto sandbox = std::make_shared<RemoteSandbox>(path, &templates_.at(record.template_name), record);
+  const SandboxTemplate& origin = templates_.at(record.template_name);
+  record.copies = origin.copies;
+  auto sandbox = std::make_shared<RemoteSandbox>(path, &origin, record, is_draining_, changes_);
   {
     const std::lock_guard lock(mutex_);
     uint64_t count = 0;
@@ -72,7 +75,7 @@ std::shared_ptr<RemoteSandbox> SandboxStore::Create(SandboxRecord record) {
     sandboxes_[name] = {sandbox, record.owner, record.creation_key};
   }
   try {
-    sandbox->KeepRunning(record.timeout, /*only_extends=*/false);
+    sandbox->Resume(record.timeout);
     if (!StatOf(JoinPath(path, "sandbox.json")))
       Fail(503, "the sandbox cannot be stored; the server's disk may be full");
   } catch (const HttpFailure&) {
@@ -113,7 +116,7 @@ std::vector<std::shared_ptr<RemoteSandbox>> SandboxStore::All() const {
 }
 
 void SandboxStore::CheckNotDraining() const {
-  if (is_draining_) Fail(503, "the server is shutting down; try again");
+  if (is_draining_) FailAsDraining();
 }
 
 void SandboxStore::CheckDiskOf(const std::string& owner, uint64_t bytes) const {
@@ -185,8 +188,9 @@ void SandboxStore::Drain(Clock::time_point deadline) {
   while (Clock::now() < deadline && std::ranges::any_of(All(), &RemoteSandbox::HasForegroundWork))
     std::this_thread::sleep_for(Milliseconds(20));
   for (const std::shared_ptr<RemoteSandbox>& sandbox : All())
-    LogIfFailed("pause a sandbox",
-                pool_.Post([sandbox] { sandbox->Pause(ExpiryOfInterrupted(*sandbox->record())); }));
+    LogIfFailed("pause a sandbox", pool_.Post([sandbox] {
+      sandbox->Pause(ExpiryOfInterrupted(*sandbox->record()), /*may_end_processes=*/true);
+    }));
   pool_.Drain();
 }
 

@@ -69,6 +69,20 @@ Status TryOut(SandboxTemplate& made, const std::string& scratch, const std::stri
   return Ok();
 }
 
+// Links in the sources are resolved once, so that one which changes later cannot redirect an apply.
+Status SettleCopies(SandboxTemplate& made) {
+  Policy& policy = made.options.policy;
+  if (const std::optional<std::string>& workspace = made.options.workspace)
+    made.copies.push_back({*workspace, *workspace, !IsWorkspaceReadOnly(policy)});
+  for (Bind& bind : policy.binds) {
+    if (!bind.copy) continue;
+    ASSIGN_OR_RETURN(bind.source, RealPath(bind.source));
+    made.copies.push_back({bind.source, bind.destination, !bind.readonly});
+  }
+  std::ranges::sort(made.copies, {}, &SandboxCopy::destination);
+  return Ok();
+}
+
 Result<SandboxTemplate> LoadTemplate(Config config, bool yes, const std::string& scratch) {
   config.advice = SandboxAdvice();
   ASSIGN_OR_RETURN(ExecutorOptions options, cli::OptionsForRunning(config, yes));
@@ -99,6 +113,7 @@ Result<SandboxTemplate> LoadTemplate(Config config, bool yes, const std::string&
   const Status tried = TryOut(made, scratch, WalkPath(config.environment.StateFolder()).end);
   RemoveTree(scratch);
   RETURN_IF_ERROR(tried);
+  RETURN_IF_ERROR(SettleCopies(made));
   return made;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include "cli/arguments/serve_arguments.h"
 #include "policy/executor_options.h"
+#include "server/sandboxes/sandbox_record.h"
 
 namespace shell_execute::server {
 
@@ -14,7 +15,8 @@ inline constexpr const char* kSandboxHome = "/home/user";
 struct SandboxTemplate {
   ExecutorOptions options;  // With a workspace, each sandbox gets a copy of that beside its home folder.
 
-  std::string in_force;  // As `policy show` prints it.
+  std::string in_force;             // As `policy show` prints it.
+  std::vector<SandboxCopy> copies;  // Sorted by destination.
   bool has_network = false;
 
   [[nodiscard]] std::string start_folder() const { return options.workspace.value_or(kSandboxHome); }

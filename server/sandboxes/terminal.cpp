@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <termios.h>
 #include <csignal>
-#include "base/deadline.h"
 #include "base/exit_codes.h"
 #include "base/spawn.h"
 #include "base/utf8.h"
@@ -15,8 +14,6 @@
 namespace shell_execute::server {
 namespace {
 
-constexpr char kInterruptKey = '\x03';
-constexpr char kEndKey = '\x04';
 constexpr char kEraseLineKey = '\x15';
 constexpr char kEscapeKey = '\x1b';
 constexpr char kEraseKey = '\x7f';
@@ -31,21 +28,11 @@ std::string MessagesOf(const RunResult& result) {
 }
 
 void SandboxTerminal::Connect(const std::shared_ptr<SandboxTerminal>& terminal, SandboxProcess& process) {
-  process.filter_keys = [terminal](std::string& keys) { return terminal->FilterKeys(keys); };
   process.on_resize = [terminal](uint16_t columns, uint16_t rows) {
     const std::lock_guard lock(terminal->mutex_);
     terminal->size_ = {.ws_row = rows, .ws_col = columns};
     if (terminal->master_ >= 0) ::ioctl(terminal->master_, TIOCSWINSZ, &terminal->size_);
   };
-}
-
-// A line that has pipes, and no terminal, still needs what a terminal does for Enter, Ctrl-C and Ctrl-D.
-size_t SandboxTerminal::FilterKeys(std::string& keys) {
-  const std::lock_guard lock(mutex_);
-  if (master_ >= 0) return std::string::npos;
-  std::ranges::replace(keys, '\r', '\n');
-  if (line_stop_ != nullptr && std::erase(keys, kInterruptKey) > 0) line_stop_->Cancel(SIGINT);
-  return line_stop_ != nullptr ? keys.find(kEndKey) : std::string::npos;
 }
 
 void SandboxTerminal::StopLine(int signal) {
@@ -57,9 +44,7 @@ Status SandboxTerminal::Attach(int master) {
   const std::lock_guard lock(mutex_);
   master_ = master;
   ::ioctl(master, TIOCSWINSZ, &size_);
-  // More than a terminal's buffer holds would block.
-  constexpr size_t kTerminalBuffer = 4095;
-  return typed_ahead_.size() < kTerminalBuffer ? WriteAll(master, std::exchange(typed_ahead_, {})) : Ok();
+  return keys_.StartFeeding(nullptr);
 }
 
 // The command's terminal goes with it, so what was typed ahead is taken out of it for the next prompt.
@@ -68,12 +53,15 @@ void SandboxTerminal::Detach() {
   const UniqueFd slave(
       ::ioctl(std::exchange(master_, -1), TIOCGPTPEER, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   termios modes{};
-  if (::tcgetattr(slave.get(), &modes) != 0) return;
+  ::tcgetattr(slave.get(), &modes);
+  const bool had_lines = (modes.c_lflag & ICANON) != 0;
   modes.c_lflag &= ~ICANON;
   ::tcsetattr(slave.get(), TCSANOW, &modes);
+  std::string unread;
   char keys[4096];
-  for (ssize_t count = 0; (count = ::read(slave.get(), keys, sizeof keys)) > 0;)
-    typed_ahead_.append(keys, count);
+  for (ssize_t count = 0; (count = ::read(slave.get(), keys, sizeof keys)) > 0;) unread.append(keys, count);
+  if (had_lines) std::ranges::replace(unread, '\0', kEndKey);  // That is how Linux stores it.
+  keys_.StopFeeding(unread);
 }
 
 void SandboxTerminal::Show(std::string_view text) const {
@@ -110,31 +98,19 @@ auto SandboxTerminal::WithScreen(const Work& work) {
 }
 
 CallContext SandboxTerminal::ContextFor(CancellationToken& stop, Approver approve) {
-  return {.streams = {.input_fd = use_.process->input_fd(),
+  return {.streams = {.input_fd = keys_.fd(),
                       .on_output = [this](jail::Stream, std::string_view bytes) { Show(bytes); },
                       .terminal = &link_},
           .cancel = &stop,
           .approve = std::move(approve)};
 }
 
-std::optional<char> SandboxTerminal::ReadKey() {
-  char key = 0;
-  if (!typed_ahead_.empty()) {
-    key = typed_ahead_.front();
-    typed_ahead_.erase(0, 1);
-    return key;
-  }
-  const int input = use_.process->input_fd();
-  if (!Deadline{.cancel = use_.stop->fd()}.Await(input).ok() || ::read(input, &key, 1) != 1)
-    return std::nullopt;
-  return key;
-}
-
 // Unset at the end of the input. Ctrl-C gives a line of that key alone.
 std::optional<std::string> SandboxTerminal::ReadLine(const std::string& prompt) {
   Show(prompt);
   std::string line;
-  while (std::optional<char> key = ReadKey()) {
+  const auto read_key = [this] { return keys_.Next(use_.stop->fd()); };
+  while (std::optional<char> key = read_key()) {
     if (*key == '\n' || *key == '\r' || *key == kInterruptKey) {
       Show(*key == kInterruptKey ? "^C\n" : "\n");
       return *key == kInterruptKey ? std::string(1, kInterruptKey) : line;
@@ -147,8 +123,8 @@ std::optional<std::string> SandboxTerminal::ReadLine(const std::string& prompt) 
       }
     } else if (*key == kEscapeKey) {
       // The arrows and the like do nothing. Such a sequence ends in a letter or a tilde.
-      if (const char next = ReadKey().value_or('\0'); next != '[' && next != 'O') continue;
-      while ((key = ReadKey()) && *key < '@') {
+      if (const char next = read_key().value_or('\0'); next != '[' && next != 'O') continue;
+      while ((key = read_key()) && *key < '@') {
       }
     } else if ((static_cast<unsigned char>(*key) >= ' ' || *key == '\t') &&
                line.size() <= cli::CommandLines::kMaxBytes) {
@@ -178,12 +154,15 @@ int SandboxTerminal::RunPrompt(ShellState first_state,
         const std::lock_guard lock(mutex_);
         line_stop_ = token;
       };
+      const std::shared_ptr<void> ending(nullptr, [&](void*) {
+        set_line_stop(nullptr);
+        keys_.StopFeeding();
+      });
       set_line_stop(&stop);
       if (use_.stop->signal() != 0) stop.Cancel(use_.stop->signal());
+      OrFail(keys_.StartFeeding(&stop), 503);
       const RunResult result =
           use_.executor().RunTypedLine(*shell, {command}, ContextFor(stop, approver_for(stop)));
-      set_line_stop(nullptr);
-      typed_ahead_ += use_.process->ReopenInput();
       Show(result.job_output.text + MessagesOf(result));
       status = cli::ExitCodeOf(result);
       if (use_.stop->signal() != 0 || (result.ended_shell && stop.signal() == 0 && !result.timed_out)) break;
@@ -194,6 +173,8 @@ int SandboxTerminal::RunPrompt(ShellState first_state,
 
 RunResult SandboxTerminal::RunCommand(const RunRequest& request, const Approver& approve) {
   return WithScreen([&] {
+    const std::shared_ptr<void> ending(nullptr, [&](void*) { keys_.StopFeeding(); });
+    OrFail(keys_.StartFeeding(nullptr), 503);
     RunResult result = use_.executor().Run(request, ContextFor(*use_.stop, approve));
     Show(MessagesOf(result));
     return result;

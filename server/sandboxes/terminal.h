@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <mutex>
 #include "server/sandboxes/remote_sandbox.h"
+#include "server/sandboxes/typed_keys.h"
 
 namespace shell_execute::server {
 
@@ -13,10 +14,10 @@ std::string MessagesOf(const RunResult& result);
 // itself, and each takes the executor's usual path.
 class SandboxTerminal {
  public:
-  // `use` has a process with an input, which gets the keys.
-  explicit SandboxTerminal(SandboxUse& use) : use_(use) {}
+  // `process` has an input, which gets the keys. It is to be that of `use`.
+  SandboxTerminal(SandboxUse& use, const SandboxProcess& process) : use_(use), keys_(process.input_fd()) {}
 
-  // Makes the process pass its keys and its size to `terminal`.
+  // Makes the process pass its size to `terminal`.
   static void Connect(const std::shared_ptr<SandboxTerminal>& terminal, SandboxProcess& process);
 
   // Both give the exit code. The first runs lines until `exit`, and the second one command.
@@ -28,9 +29,7 @@ class SandboxTerminal {
   auto WithScreen(const Work& work);
   CallContext ContextFor(CancellationToken& stop, Approver approve);
   std::optional<std::string> ReadLine(const std::string& prompt);
-  std::optional<char> ReadKey();
   void Show(std::string_view text) const;
-  size_t FilterKeys(std::string& keys);
   void StopLine(int signal);
   Status Attach(int master);
   void Detach();
@@ -38,7 +37,7 @@ class SandboxTerminal {
   SandboxUse& use_;
   Pipe screen_;
   jail::TerminalLink link_;
-  std::string typed_ahead_;  // What a command was given and did not read.
+  TypedKeys keys_;
 
   std::mutex mutex_;
   winsize size_{.ws_row = 24, .ws_col = 80};

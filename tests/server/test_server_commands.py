@@ -154,6 +154,28 @@ def test_a_terminals_settings_reach_every_program(server, sandbox):
     assert (typed.read_text(), sandbox.files.get_info("private").mode) == ("ready\ntext\n", 0o600)
 
 
+@pytest.mark.parametrize("first", ["", "true > e\r", "stty size\r"])
+def test_keys_that_are_typed_ahead_keep_their_meaning(sandbox, first):
+    terminal = Terminal(sandbox)
+    terminal.type(f"{first}cat > f\rone\r\x04tee g\rtwo\r\x04cat > h\rthree\r\x04exit 3\r")
+    assert terminal.finish() == 3
+    assert [sandbox.files.read(name) for name in "fgh"] == ["one\n", "two\n", "three\n"]
+
+
+def test_a_line_gets_a_paste_that_is_longer_than_a_pipe(sandbox):
+    terminal, text = Terminal(sandbox), "0123456789\r" * 30_000
+    terminal.type(f"cat > f\r{text}\x04exit 3\r")
+    assert terminal.finish() == 3
+    assert sandbox.files.get_info("f").size == len(text)
+
+
+def test_ctrl_c_that_is_typed_ahead_stops_the_line_and_drops_what_came_before(sandbox):
+    terminal = Terminal(sandbox)
+    terminal.type(f"{unique_sleep()[0]} | cat\rtouch dropped\r\x03touch after\rexit 3\r")
+    assert terminal.finish() == 3
+    assert [each.name for each in sandbox.files.list(".")] == ["after"]
+
+
 def test_a_program_at_a_terminal_has_its_size_and_keys(sandbox):
     terminal = Terminal(sandbox)
     terminal.type("stty size\r", "30 100")

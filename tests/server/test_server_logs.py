@@ -185,7 +185,8 @@ def test_a_gap_shows_until_it_is_filled_and_nothing_counts_twice(serve):
 def test_an_edited_local_log_shows_as_broken(servers, edit):
     server, lines = servers("--log", "some.jsonl"), chained([{}] * 3)
     log = write_log(server.folder / "some.jsonl", lines)
-    server.start().attempt("echo 2")
+    server.start()
+    wait_until(lambda: server.metrics()["indexed_entries_total"] == 3)
     send_lines(server, lines)
     assert status_of(server, log) == ("whole", 3)
     assert [each["isLocal"] for each in server.search()] == [True] * 3
@@ -221,6 +222,11 @@ def test_the_receiver_says_what_it_does_not_take(server):
     assert json.loads(server.send(foreign).body)["partialSuccess"]["rejectedLogRecords"] == 1
 
 
+def overwrite_the_later_pages(folder):
+    whole = (folder / "index.sqlite").read_bytes()
+    (folder / "index.sqlite").write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"x"))
+
+
 def test_no_acknowledged_entry_is_lost_to_a_kill_or_with_the_index(serve, meanwhile):
     server = serve()
     batches = exported(server, chained([{}] * 512 * 12))
@@ -245,13 +251,14 @@ def test_no_acknowledged_entry_is_lost_to_a_kill_or_with_the_index(serve, meanwh
         lambda folder: None,
         shutil.rmtree,
         lambda folder: (folder / "index.sqlite").write_text("x" * 9999),
+        overwrite_the_later_pages,
     ]:
         server.stop()
         damage(server.state / "server/index")
         server.start().attempt(f"echo {512 * 12 - 1}")
         assert status_of(server, "me@far") == ("whole", 512 * 12)
         keys.append([each["key"] for each in server.search(limit=500)])
-    assert len(keys[0]) == 512 * 12 and keys[0] == keys[1] == keys[2]
+    assert len(keys[0]) == 512 * 12 and keys == keys[:1] * 4
 
 
 def test_an_export_keeps_text_as_text(serve):
@@ -267,3 +274,46 @@ def test_an_export_keeps_text_as_text(serve):
     cells = [row["command"] for row in csv.DictReader(io.StringIO(export("csv")))]
     assert cells[::-1] == ["'" + command for command in commands[:4]] + [r'a,"b"\n\x1b[8m']
     assert [json.loads(line)["command"] for line in export("jsonl").splitlines()][::-1] == commands
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_after_a_restart_the_index_goes_on_where_it_was(servers, how):
+    server = servers("--log", "some.jsonl")
+    entries = [{}, {}, {"event": "start", "id": "long"}, {"id": "long"}, {}]
+    local = chained([each | {"host": "near"} for each in entries])
+    log, far = write_log(server.folder / "some.jsonl", local[:3]), chained([{}] * 9)
+    server.start()
+    wait_until(lambda: server.metrics()["indexed_entries_total"] == 3)
+    send_lines(server, far[:3] + far[6:])
+    keys = {each["key"] for each in server.search()}
+    server.stop(how)
+
+    write_log(log.with_name("some.jsonl.000001"), local[:4])
+    write_log(log, local[4:])
+    server.start()
+    assert wait_until(lambda: server.metrics()["indexed_entries_total"]) == 2
+    assert status_of(server, "me@far") == ("gap", 6)
+    send_lines(server, far)
+    assert (status_of(server, "me@far"), status_of(server, log)) == (("whole", 9), ("whole", 5))
+    found = server.search()
+    assert [each["outcome"] for each in found] == ["ok"] * 13 and keys < {each["key"] for each in found}
+    assert {each["host"]: each["attempts"] for each in server.api("places")["places"]} == {
+        "near": 4,
+        "far": 9,
+    }
+
+
+@pytest.mark.parametrize("is_away", [False, True])
+@pytest.mark.parametrize("left", [chained([{}] * 2), chained([{"command": "other"}] * 4), []])
+def test_a_restart_does_not_hide_that_a_log_was_cut_or_replaced(servers, left, is_away):
+    server = servers("--log", "some.jsonl")
+    log = write_log(server.folder / "some.jsonl", chained([{}] * 3))
+    server.start().attempt("echo 2")
+    if not is_away:
+        write_log(log, left)
+        wait_until(lambda: status_of(server, log)[0] == "broken")
+    server.stop()
+    write_log(log, left)
+    server.start()
+    assert len(server.search(text="echo 2")) == 1
+    wait_until(lambda: status_of(server, log)[0] == "broken")

@@ -1,9 +1,10 @@
 """What the console's routes let a person do: answer, undo, apply, and read a policy."""
 
+import shutil
 import time
 
 import pytest
-from e2b import CommandExitException, TimeoutException
+from e2b import CommandExitException, SandboxException, TimeoutException
 from serving import KEYS, name_of
 from waiting import PATIENCE, wait_until
 
@@ -199,3 +200,53 @@ def test_the_event_stream_tells_of_a_question(serve):
         server.create().commands.run("true", background=True)
         wait_until(lambda: lines.readline() == b"data: questions\n")
         assert server.api("questions")["questions"]
+
+
+@pytest.mark.parametrize("change", ["other cwd", "no cwd", "no template", "other bind", "read-only bind"])
+def test_work_on_a_copy_waits_for_the_settings_that_it_was_made_with(servers, project, tmp_path, change):
+    other, link = shutil.copytree(project, tmp_path / "other"), tmp_path / "link"
+    bind = f'extends = "agent"\n[[bind]]\nsource = "{link}"\ndestination = "/data"\nmode = "copy"\n'
+    server = servers()
+
+    def start(cwd=project, source=project, more="", name="own"):
+        link.unlink(missing_ok=True)
+        link.symlink_to(source)
+        (server.folder / "own.toml").write_text(bind + more if "bind" in change else 'extends = "agent"')
+        server.arguments = ["--yes", "--template", f"{name}=own.toml"]
+        server.arguments += ["--cwd", cwd] if cwd and "bind" not in change else []
+        server.start()
+
+    start()
+    ended = server.create("own")
+    paused = server.create("own", lifecycle={"on_timeout": "pause", "auto_resume": True})
+    for sandbox in [ended, paused]:
+        sandbox.commands.run(f"echo new > {'/data/' if 'bind' in change else ''}a")
+    ended.kill()
+    review = {"review": server.api(f"places/{name_of(ended)}/changes")["review"]}
+    server.stop()
+
+    start(
+        **{
+            "other cwd": {"cwd": other},
+            "no cwd": {"cwd": None},
+            "no template": {"name": "renamed"},
+            "other bind": {"source": other},
+            "read-only bind": {"more": "readonly = true"},
+        }[change]
+    )
+    fix = "add it again" if change == "no template" else "the earlier --cwd and policy"
+    assert fix in server.api(f"places/{name_of(ended)}/changes", status=409)["message"]
+    assert fix in server.api(f"places/{name_of(ended)}/apply", review, status=409)["message"]
+    for call in [lambda: server.connect(paused), lambda: paused.files.make_dir("d")]:
+        with pytest.raises(SandboxException, match=fix):
+            call()
+    assert paused.kill()
+    assert [each["hasCopy"] for each in server.api("places")["places"]] == [True, True]
+    server.stop()
+
+    start()
+    assert server.api(f"places/{name_of(paused)}/changes")["diff"]["changed"]
+    link.unlink()
+    link.symlink_to(other)
+    server.api(f"places/{name_of(ended)}/apply", review)
+    assert (contents(project)["a"], contents(other)["a"]) == ("new\n", "old\n")

@@ -1,5 +1,6 @@
 """A sandbox's life, its template, and its limits."""
 
+import http.client
 import json
 import os
 import shutil
@@ -12,6 +13,7 @@ import pytest
 from e2b import (
     CommandExitException,
     NotFoundException,
+    PtySize,
     RateLimitException,
     Sandbox,
     SandboxException,
@@ -123,6 +125,81 @@ def test_a_policy_that_would_join_sandboxes_is_refused(servers, policy, message)
     assert done.returncode == 2 and message in done.stderr and '"shared"' in done.stderr
 
 
+def described(server, sandbox):
+    return json.loads(server.request("GET", f"/sandboxes/{sandbox.sandbox_id}", key=KEYS["API"]).body)
+
+
+def daemon_headers(server, sandbox):
+    token = described(server, sandbox)["envdAccessToken"]
+    return {"E2b-Sandbox-Id": sandbox.sandbox_id, "X-Access-Token": token}
+
+
+def start_request(server, line, headers):
+    """Gives the socket once the server waits for the body."""
+    headers = headers | {"Host": "localhost", "Expect": "100-continue"}
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    raw = server.socket()
+    raw.sendall(f"{line} HTTP/1.1\r\n{head}\r\n".encode())
+    assert raw.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    return raw
+
+
+def test_a_timeout_during_an_upload_does_not_fail_it_if_the_sandbox_resumes_on_use(server):
+    sandbox = server.create(lifecycle={"on_timeout": "pause", "auto_resume": True})
+    with start_request(
+        server, "POST /files?path=f", daemon_headers(server, sandbox) | {"Content-Length": 4}
+    ) as raw:
+        sandbox.set_timeout(0)
+        wait_until(lambda: described(server, sandbox)["state"] == "paused")
+        raw.sendall(b"kept")
+        assert raw.recv(12) == b"HTTP/1.1 200"
+    assert sandbox.files.read("f") == "kept"
+
+
+def test_a_timeout_lets_a_file_call_finish_if_the_sandbox_resumes_on_use(serve, meanwhile):
+    server = serve()
+    sandbox = server.create(lifecycle={"on_timeout": "pause", "auto_resume": True})
+    writing = meanwhile(sandbox.files.write, "f", "kept")
+    server.question()
+    sandbox.set_timeout(0)
+    later = server.create()
+    later.set_timeout(0)
+    wait_until(lambda: not server.folder_of(later).exists(), "the server has seen both timeouts")
+    server.answer("once")
+    writing.result(PATIENCE)
+    wait_until(lambda: described(server, sandbox)["state"] == "paused")
+    assert (server.folder_of(sandbox) / "files/f").read_text() == "kept"
+
+
+def test_setting_the_timeout_never_undoes_a_pause(server, sandbox, meanwhile):
+    def keep_alive(statuses):
+        path = f"/sandboxes/{sandbox.sandbox_id}/timeout"
+        while 404 not in statuses and "stop" not in statuses:
+            statuses.append(server.request("POST", path, {"timeout": 300}, KEYS["API"]).status)
+
+    for _ in range(10):
+        server.connect(sandbox).files.write("f", "work")
+        statuses = []
+        clients = [meanwhile(keep_alive, statuses) for _ in range(4)]
+        wait_until(lambda: len(statuses) >= 4)  # noqa: B023
+        assert sandbox.pause()
+        statuses.append("stop")
+        for client in clients:
+            client.result(PATIENCE)
+        assert described(server, sandbox)["state"] == "paused"
+
+
+def test_a_client_can_keep_a_sandbox_that_a_restart_has_paused(serve):
+    server = serve()
+    sandbox = server.create()
+    server.stop()
+    assert described(server.start(), sandbox)["expiresAt"]
+    assert not sandbox.pause()
+    assert described(server, sandbox)["expiresAt"] is None
+    server.stop()
+    assert described(server.start(), sandbox)["expiresAt"] is None
+
+
 def test_a_timeout_kills_or_pauses(server):
     killed, paused = server.create(), server.create(lifecycle={"on_timeout": "pause", "auto_resume": True})
     command, mark = unique_sleep()
@@ -208,6 +285,44 @@ def test_a_drain_lets_commands_finish_and_starts_nothing(servers):
     sandbox.commands.close_stdin(handle.pid)
     assert handle.wait().stdout == "finished"
     assert server.process.wait(PATIENCE) == 0
+
+
+def test_a_drain_waits_for_a_response_that_is_under_way(servers):
+    server = servers()
+    server.arguments = ["--yes", "--drain-timeout", 10 * PATIENCE]
+    sandbox = server.start().create()
+    sandbox.commands.run("head -c 10000000 /dev/zero > f")
+    connection = http.client.HTTPConnection(server.listen, timeout=PATIENCE)
+    connection.request("GET", "/files?path=f", headers=daemon_headers(server, sandbox))
+    response = connection.getresponse()
+    server.process.terminate()
+    wait_until(
+        lambda: json.loads((server.folder_of(sandbox) / "sandbox.json").read_text())["state"] == "paused"
+    )
+    time.sleep(1)  # Gives a server that does not wait the time to end.
+    assert len(response.read()) == 10_000_000
+    assert server.process.wait(PATIENCE) == 0
+    connection.close()
+
+
+def test_a_drain_does_not_wait_for_streams_that_are_idle_or_endless(servers):
+    server = servers()
+    server.arguments = ["--yes", "--drain-timeout", 10 * PATIENCE]
+    sandbox = server.start().create()
+    terminal = sandbox.pty.create(PtySize(rows=30, cols=100), timeout=0)
+    sandbox.pty.send_stdin(terminal.pid, b"touch f; seq 1000000000\r")
+    wait_until(lambda: sandbox.files.exists("f"))
+    stream = {"Content-Type": "application/connect+json", "Transfer-Encoding": "chunked"}
+    with (
+        server.socket(),
+        server.socket() as events,
+        start_request(server, "POST /process.Process/StreamInput", daemon_headers(server, sandbox) | stream),
+    ):
+        events.sendall(
+            f"GET /api/events HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {KEYS['CONSOLE']}\r\n\r\n".encode()
+        )
+        assert events.recv(12) == b"HTTP/1.1 200"
+        assert server.stop() == 0
 
 
 def test_the_number_of_sandboxes_is_limited_for_each_key(serve):
