@@ -14,6 +14,18 @@ constexpr size_t kMaxAnswerBytes = 4096;  // The kernel's own limit.
 
 bool WouldBlock() { return errno == EAGAIN || errno == EINTR; }
 
+// Two programs that asked at once, as in a pipeline, could each read the other's answer. Only the foreground
+// process group may ask, so each group has a byte of /dev/tty as its lock. Closing `terminal` releases it.
+bool AwaitTurnToAsk(int terminal, const CancellationToken& stop) {
+  constexpr int kPauseMilliseconds = 50;
+  const struct flock turn { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = ::getpgrp(), .l_len = 1 };
+  pollfd stopped{stop.fd(), POLLIN};
+  while (::fcntl(terminal, F_SETLK, &turn) != 0) {
+    if (errno != EAGAIN || ::poll(&stopped, 1, kPauseMilliseconds) > 0) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string TerminalReset() {
@@ -40,6 +52,7 @@ bool WantsColour(int fd) {
 
 Result<std::unique_ptr<Terminal>> Terminal::Open(const CancellationToken& stop) {
   UniqueFd fd(::open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  if (fd.valid() && !AwaitTurnToAsk(fd.get(), stop)) return Error{"the terminal did not become free"};
   termios found{};
   if (!fd.valid() || ::tcgetattr(fd.get(), &found) != 0) return Error{"there is no terminal"};
   // A background job that reads the terminal is suspended, and the user would not know why.

@@ -31,7 +31,7 @@ bool WantsColour(int fd);
 // While this lives, the terminal is in line mode. Its earlier mode is restored afterwards.
 class Terminal {
  public:
-  // Also resets the terminal. Cancelling `stop` ends any later wait.
+  // Waits until no other program asks there, and resets the terminal. Cancelling `stop` ends any wait.
   static Result<std::unique_ptr<Terminal>> Open(const CancellationToken& stop);
 
   Terminal(UniqueFd fd, const termios& found, const CancellationToken& stop)

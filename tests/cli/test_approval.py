@@ -2,6 +2,7 @@
 
 import json
 import re
+import select
 import signal
 import termios
 import tty
@@ -200,3 +201,16 @@ def test_a_store_that_cannot_be_read_is_an_error_and_is_kept(user, line, cause):
         ran = user.call(*arguments)
         assert ran.returncode == status and f"{store}:2: " in ran.stderr and cause in ran.stderr
     assert store.read_text() == text
+
+
+def test_two_programs_on_one_terminal_ask_in_turn(user):
+    user.prefix = ["bash", "-c", '"$0" run "touch A" | "$0" run "touch B"']
+    terminal = user.at_terminal()
+    first = re.findall(r"touch (.)", terminal.question())
+    assert not select.select([terminal.keyboard], [], [], 0.5)[0], "the other waits"
+    terminal.type("y\n")
+    second = re.findall(r"touch (.)", terminal.question())
+    terminal.type("n\n")
+    terminal.finish()
+    assert (len(set(first)), {*first, *second}) == (1, {"A", "B"})
+    assert [path.name for path in user.workspace.iterdir()] == first[:1]
