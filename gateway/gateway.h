@@ -58,8 +58,9 @@ struct GatewayDecision {
   std::string message;      // The text of the 403.
   bool names_host = false;  // The policy names this exact host, so it may have a private address.
   bool may_be_cut = false;  // Ask `may_go_on` before each chunk that goes out.
+  bool was_held = false;    // It waited for a person, so the client may have given up.
 
-  auto Fields() { return std::tie(kind, message, names_host, may_be_cut); }
+  auto Fields() { return std::tie(kind, message, names_host, may_be_cut, was_held); }
 };
 
 // Reported once for each query that was answered with kAllow.
@@ -70,8 +71,9 @@ struct RequestOutcome {
   std::string error;     // Why it failed, if it did.
   // It failed on the server's side while the client was still waiting, so the user should be told why.
   bool is_servers_fault = false;
+  bool was_masked = false;  // A secret was overwritten in the response's body.
 
-  auto Fields() { return std::tie(ticket, status, guarded, error, is_servers_fault); }
+  auto Fields() { return std::tie(ticket, status, guarded, error, is_servers_fault, was_masked); }
 };
 
 // The caller's callbacks. They are called in order, on one thread that the Gateway owns.

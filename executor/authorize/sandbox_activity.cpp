@@ -37,6 +37,7 @@ int SandboxActivity::Begin(uint64_t sandbox, const AuditEntry& command, bool may
   LatestCommand& latest = commands_[sandbox];
   latest.id = command.id;
   latest.cwd = command.cwd;
+  latest.is_running = true;
   latest.only_reads = only_reads;
   if (may_ask) latest.has_pending.Reset(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   return latest.has_pending.get();
@@ -58,6 +59,7 @@ std::optional<PendingApproval> SandboxActivity::TakePending(uint64_t sandbox) {
 
 ActivityReport SandboxActivity::End(uint64_t sandbox) {
   std::unique_lock lock(mutex_);
+  commands_[sandbox].is_running = false;
   commands_[sandbox].has_pending.Reset();
   const std::deque<PendingApproval> left = std::exchange(commands_[sandbox].pending, {});
   lock.unlock();
@@ -103,6 +105,12 @@ AuditEntry SandboxActivity::EntryFor(uint64_t sandbox, AuditEvent event, std::st
     entry.cwd = latest->second.cwd;
   }
   return entry;
+}
+
+bool SandboxActivity::IsRunning(uint64_t sandbox, const std::string& command_id) const {
+  const std::lock_guard lock(mutex_);
+  const auto latest = commands_.find(sandbox);
+  return latest != commands_.end() && latest->second.is_running && latest->second.id == command_id;
 }
 
 std::optional<Refusal> SandboxActivity::RefusalIfOnlyReads(uint64_t sandbox) const {

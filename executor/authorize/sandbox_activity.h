@@ -53,6 +53,7 @@ class SandboxActivity {
 
   // For the serving threads. The entry has the sandbox's latest command as its parent, and that one's folder.
   [[nodiscard]] AuditEntry EntryFor(uint64_t sandbox, AuditEvent event, std::string call) const;
+  [[nodiscard]] bool IsRunning(uint64_t sandbox, const std::string& command_id) const;
   // For each change, request, tool call and signature. It is set if the latest command was approved as one
   // that only reads, even after its end, since the gateway may come to a request later than that.
   [[nodiscard]] std::optional<Refusal> RefusalIfOnlyReads(uint64_t sandbox) const;
@@ -68,6 +69,7 @@ class SandboxActivity {
   struct LatestCommand {
     std::string id;
     std::string cwd;
+    bool is_running = false;
     bool only_reads = false;
     UniqueFd has_pending;  // An eventfd.
     std::deque<PendingApproval> pending;

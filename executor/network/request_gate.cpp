@@ -134,9 +134,14 @@ void RequestGate::Decide(const gateway::RequestQuery& query, const Answer& answe
   if (effect != Effect::kAsk &&
       (!request.unlisted || services_.authorizer.allowances().Find(*request.unlisted)))
     return answer(Authorize(request, nullptr));
-  services_.activity.Submit(SandboxOf(request), {[this, request, answer](const Approver& approve) {
-                              answer(Authorize(request, approve));
-                            }});
+  const auto settle = [this, request, answer, since = Clock::now()](const Approver& approve) {
+    // An answer that was known already comes sooner than this.
+    constexpr Milliseconds kNoticeableWait{250};
+    GatewayDecision decision = Authorize(request, approve);
+    decision.was_held = Clock::now() - since >= kNoticeableWait;
+    answer(std::move(decision));
+  };
+  services_.activity.Submit(SandboxOf(request), {settle});
 }
 
 GatewayDecision RequestGate::Authorize(GatedRequest request, const Approver& approve) {
@@ -168,6 +173,7 @@ GatewayDecision RequestGate::Authorize(GatedRequest request, const Approver& app
   if (refusal) return gateway_decision;
   // A yes to the host is no answer to a rule that comes to ask later.
   if (action.entry.rule != kUnlistedRule) request.approval = action.entry.approval;
+  if (action.entry.approval != Approval::kSaved) request.allowed_for = action.entry.parent;
   const uint64_t ticket = request.query.ticket;
   const std::lock_guard lock(mutex_);
   open_.emplace(ticket, std::move(request));
@@ -203,7 +209,8 @@ GatewayDecision RequestGate::Report(const GatedRequest& request, const Action& a
   if (!refusal) {
     return {.kind = GatewayDecision::Kind::kAllow,
             .names_host = request.names_host,
-            .may_be_cut = services_.rules.MayCutRequests()};
+            .may_be_cut =
+                services_.rules.MayCutRequests() || (request.unlisted && entry.approval != Approval::kShell)};
   }
   const std::string message =
       "the gateway refused " + Subject(request.query) + ": " + EscapeForDisplay(Describe(*refusal));
@@ -225,12 +232,22 @@ uint64_t RequestGate::SandboxOf(const GatedRequest& request) const {
              : sandbox;
 }
 
+// A "once" ends with its command, and an "always" when it is revoked.
+bool RequestGate::HasYesRunOut(const GatedRequest& request) const {
+  return request.unlisted && !services_.activity.IsRunning(SandboxOf(request), request.allowed_for) &&
+         !services_.authorizer.allowances().Find(*request.unlisted);
+}
+
 bool RequestGate::MayGoOn(uint64_t ticket) {
   std::unique_lock lock(mutex_);
   const auto open = open_.find(ticket);
   if (open == open_.end()) return false;
   const GatedRequest& request = open->second;
-  const Decision now = WithUrlList(services_.rules.MayGoOn(request.query.url, request.query.method), request);
+  Decision now = WithUrlList(services_.rules.MayGoOn(request.query.url, request.query.method), request);
+  if (HasYesRunOut(request))
+    now = {.effect = Effect::kForbid,
+           .rule = kUnlistedRule,
+           .message = "the yes that allowed it no longer holds"};
   const bool is_unapproved = now.effect == Effect::kAsk && request.approval == Approval::kNotRequired;
   if (now.effect != Effect::kForbid && !is_unapproved) return true;
 
@@ -246,8 +263,13 @@ void RequestGate::Ended(const gateway::RequestOutcome& outcome) {
   std::unique_lock lock(mutex_);
   const auto open = open_.extract(outcome.ticket);
   lock.unlock();
-  if (!open || outcome.error.empty()) return;
+  if (!open) return;
   const GatedRequest& request = open.mapped();
+  if (outcome.was_masked)
+    services_.activity.NoteRefusal(SandboxOf(request),
+                                   "the response to " + Subject(request.query) +
+                                       " held a credential's secret, which was overwritten with *");
+  if (outcome.error.empty()) return;
   if (outcome.guarded)
     return Withdraw(request,
                     {.code = RefusalCode::kBlocked, .message = outcome.error, .rule = "address-guard"});

@@ -36,6 +36,7 @@ class RequestGate {
     std::string permit;                // The id of a rule that permitted it when it came, if any.
     std::optional<Unlisted> unlisted;  // Set if only a person can allow it.
     Approval approval = Approval::kNotRequired;
+    std::string allowed_for;  // The id of the command during which a person allowed it, if one did.
   };
 
   void Decide(const gateway::RequestQuery& query, const Answer& answer);
@@ -49,6 +50,7 @@ class RequestGate {
   void Withdraw(const GatedRequest& request, Refusal refusal);
   [[nodiscard]] uint64_t SandboxOf(const GatedRequest& request) const;
 
+  [[nodiscard]] bool HasYesRunOut(const GatedRequest& request) const;
   bool MayGoOn(uint64_t ticket);
   void Ended(const gateway::RequestOutcome& outcome);
 

@@ -68,7 +68,11 @@ Status AddCredential(const Credential& credential, RequestHead& head, std::strin
 std::vector<std::string> SecretsOf(const std::vector<Credential>& credentials) {
   std::vector<std::string> secrets;
   for (const Credential& credential : credentials) {
-    secrets.push_back(credential.secret);
+    // An AWS key is never sent, and one this short is a stand-in such as LocalStack's "test", which any text
+    // may hold.
+    constexpr size_t kShortestAwsKey = 8;
+    if (credential.kind != "aws" || credential.secret.size() >= kShortestAwsKey)
+      secrets.push_back(credential.secret);
     if (!credential.session_token.empty()) secrets.push_back(credential.session_token);
     if (credential.kind == "basic") secrets.push_back(BasicToken(credential));
   }

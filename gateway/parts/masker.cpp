@@ -131,6 +131,7 @@ std::string StreamMasker::Feed(std::string_view chunk) {
   held_ += chunk;
   std::string masked = std::move(held_masked_.append(chunk));
   const size_t ready = forms_->Overwrite(held_, masked);
+  has_masked_ = has_masked_ || masked != held_;
   held_.erase(0, ready);
   held_masked_ = masked.substr(ready);
   masked.resize(ready);

@@ -42,10 +42,13 @@ class StreamMasker {
   // Returns the held tail at the end of the stream, and resets the masker.
   std::string Finish();
 
+  [[nodiscard]] bool has_masked() const { return has_masked_; }
+
  private:
   const SecretForms* forms_;
   std::string held_;         // The held tail, unmasked.
   std::string held_masked_;  // The held tail, masked.
+  bool has_masked_ = false;
 };
 
 }  // namespace shell_execute::gateway

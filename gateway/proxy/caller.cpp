@@ -65,6 +65,12 @@ void Permit::Note(const ProxyFailure& failure, bool is_routine) {
   if (decision_.kind == GatewayDecision::Kind::kAllow) Caller::Tell(outcome_);
 }
 
+// As with a failure, the report comes before the client can end.
+void Permit::NoteMasked() {
+  outcome_.was_masked = true;
+  Caller::Tell(outcome_);
+}
+
 void Permit::End() {
   if (decision_.kind == GatewayDecision::Kind::kAllow) Caller::Tell(std::move(outcome_));
   decision_ = {};

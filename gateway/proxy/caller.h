@@ -46,6 +46,7 @@ class Permit {
 
   // Only the first failure is reported. A routine one is what clients expect, and recover from by themselves.
   void Note(const ProxyFailure& failure, bool is_routine = false);
+  void NoteMasked();
   void NoteStatus(unsigned status) { outcome_.status = status; }
 
   [[nodiscard]] const GatewayDecision& decision() const { return decision_; }

@@ -1,5 +1,7 @@
 #include "gateway/proxy/exchange.h"
 
+#include <poll.h>
+
 #include "base/sha256.h"
 #include "base/text.h"
 #include "gateway/proxy/proxy_limits.h"
@@ -18,6 +20,11 @@ bool NamesWebSocket(const Head& head) {
 void NameWebSocket(Head& head) {
   head.Set("Connection", "Upgrade");
   head.Set("Upgrade", "websocket");
+}
+
+bool HasHungUp(SocketStream& stream) {
+  pollfd watched{stream.fd(), POLLRDHUP};
+  return ::poll(&watched, 1, 0) == 1;
 }
 
 // The next bytes of a body that is not done. Empty only at its end.
@@ -69,6 +76,9 @@ Task<bool> ProxyExchange::Run() {
   destination_.names_host = permit_.decision().names_host;
   ProxyFailure failure;
   try {
+    // Such a client takes the request for failed, and may have sent it again.
+    if ((permit_.decision().was_held || override_permit_.decision().was_held) && HasHungUp(scope_.client()))
+      Fail(502, "the client gave up before the answer came, so it was not sent");
     co_await Forward();
     co_return client_stays_;
   } catch (const ProxyFailure& caught) {
@@ -327,6 +337,7 @@ Task<> ProxyExchange::PassResponse(HttpReader& response) {
       if (response_masker_) response_masker_->Mask(response.trailers());
       output += "0\r\n" + FormatFields(response.trailers());
     }
+    if (response.done() && response_masker_ && response_masker_->has_masked_body()) permit_.NoteMasked();
     responded_ = true;
     co_await scope_.client().Write(output);
     if (response.done()) break;

@@ -27,6 +27,7 @@ class ResponseMasker {
   void Mask(Head& response) const;
   void Mask(std::vector<Header>& fields) const;
   std::string MaskBody(std::string_view bytes, bool last);
+  [[nodiscard]] bool has_masked_body() const { return masker_.has_masked(); }
 
  private:
   struct ByteRange {

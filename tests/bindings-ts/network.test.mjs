@@ -53,6 +53,23 @@ test("an executor reaches its URLs with a secret that commands do not have", asy
   );
 });
 
+test("a hint says when a secret was overwritten in a response", async (t) => {
+  const { origin } = await serve(t);
+  for (const [token, output, hints] of [
+    ["ell", "h***o", 1],
+    ["hush-hush", "hello", 0],
+  ]) {
+    const { executor } = open(t, {
+      additionalCommands: ["curl"],
+      allowedUrls: [origin],
+      credentials: [{ url: origin, token }],
+    });
+    const result = await executor.run(`curl -sf ${origin}`);
+    const said = (result.hints ?? []).filter((hint) => hint.includes("overwritten"));
+    assert.deepEqual([result.output, said.length], [output, hints]);
+  }
+});
+
 test("a shell with only credentials reaches their URLs, unless it allows none", async (t) => {
   const { origin, seen } = await serve(t);
   for (const allowedUrls of [undefined, []]) {

@@ -60,8 +60,9 @@ TEST(Credentials, AHeaderCannotShimForAnotherMethod) {
 
 TEST(Credentials, EverySecretIsToBeMasked) {
   EXPECT_EQ(SecretsOf({{.kind = "basic", .secret = "b", .username = "a"},
-                       {.kind = "aws", .secret = "key", .session_token = "token"}}),
-            (std::vector<std::string>{"b", "YTpi", "key", "token"}));
+                       {.kind = "aws", .secret = "real key", .session_token = "token"},
+                       {.kind = "aws", .secret = "test"}}),
+            (std::vector<std::string>{"b", "YTpi", "real key", "token"}));
 }
 
 // The keys are the dummies of AWS's published examples, as are the signatures that are spelled out.

@@ -7,7 +7,7 @@ import fs from "node:fs";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { ACCEPT, AWAIT_GO, CONFIRM, everyUserTest, hostTest, until } from "./support.mjs";
+import { ACCEPT, AWAIT_GO, CONFIRM, everyUserTest, hasProcess, hostTest, until } from "./support.mjs";
 
 const FOR_THE_SHELL = { action: "accept", content: { run: true, shell: true } };
 
@@ -143,6 +143,53 @@ hostTest("the clock also stops for a question that comes just after a line's end
   }
   assert.ok(hasPassed);
 });
+
+hostTest("a late yes does not send a request whose client has given up", async (host) => {
+  const { url, seen } = await site(host);
+  let impatient;
+  const { sh } = await connectPerson(host, [...asking(host, "any"), "--allow", "curl"], async () => {
+    await until(() => !hasProcess(...impatient));
+    await sleep(300);
+    return CONFIRM;
+  });
+  let hints = "";
+  // On a busy machine, curl may give up before it has sent anything.
+  for (let patience = 0.3; !hints.includes("the client gave up"); patience *= 2) {
+    assert.ok(patience < 20, hints);
+    impatient = ["curl", "-fs", "-m", `${patience}`, `${url}late`];
+    const ran = await sh(`${impatient.join(" ")}; curl -fs ${url}next`);
+    assert.deepEqual([ran.output, seen.splice(0)], ["hello", ["/next"]]);
+    hints = (ran.hints ?? []).join("\n");
+  }
+});
+
+for (const [scope, content] of Object.entries({
+  once: {},
+  always: { always: true },
+  shell: { shell: true },
+})) {
+  hostTest(`an open connection lasts as long as its yes: ${scope}`, async (host) => {
+    let received = "";
+    const server = createServer((request, response) => {
+      request.on("data", (bytes) => {
+        received += bytes;
+        host.write("go", "");
+      });
+      request.on("end", () => response.end());
+    });
+    await once(server.listen(0, "127.0.0.2"), "listening");
+    host.t.after(() => server.close().closeAllConnections());
+    const args = [...asking(host, "any"), "--allow", "curl", "--allow", "mkfifo"];
+    const { sh } = await connectPerson(host, args, { action: "accept", content: { run: true, ...content } });
+    const upload = `curl -fs -H Expect: -T - http://127.0.0.2:${server.address().port}/`;
+    await sh(`mkfifo p; ${upload} <p & exec 3>p; printf a >&3; ${AWAIT_GO}`);
+    if (scope === "always") {
+      host.run(["approvals", "revoke", host.run(["approvals", "list"]).stdout.split(/\s/)[0]]);
+    }
+    const { exitCode } = await sh("printf b >&3; exec 3>&-; wait $!");
+    assert.deepEqual([received, exitCode === 0], scope === "shell" ? ["ab", true] : ["a", false]);
+  });
+}
 
 hostTest("dev asks about a protected file, and not about the command", async (host) => {
   const { sh, person } = await connectPerson(host, ["--policy", "dev"], CONFIRM);
