@@ -160,7 +160,7 @@ Relevance FileQuery::MatchOf(const Record& record) const {
 bool IsCallOnPaths(std::string_view name) {
   constexpr std::string_view kCallsOnPaths[] = {"readFile", "writeFile",  "listFiles", "removeFile",
                                                 "statFile", "makeFolder", "moveFile",  "read",
-                                                "apply",    "discard"};
+                                                "write",    "apply",      "discard"};
   return Contains(kCallsOnPaths, name);
 }
 

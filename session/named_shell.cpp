@@ -52,7 +52,11 @@ NamedShell::~NamedShell() {
 Status NamedShell::Resume() {
   const bool was_deleted = !stop_reason_.empty() && !folder_.Exists();
   std::vector<std::string> notes;
-  ASSIGN_OR_RETURN(session_, OpenSession::Open(folder_, options_, fingerprint_, notes));
+  // The session that put this shell on a copy may be gone by now, and the real files must stay untouched.
+  ExecutorOptions options = options_;
+  options.policy.workspace.copy |= has_used_copy_;
+  ASSIGN_OR_RETURN(session_, OpenSession::Open(folder_, std::move(options), fingerprint_, notes));
+  has_used_copy_ = session_->executor().policy().workspace.copy;
   LOG_DEBUG("opened " + folder_.title());
   SetChecker(&session_->executor());
   if (was_deleted) {

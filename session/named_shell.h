@@ -81,6 +81,7 @@ class NamedShell {
   std::string stop_reason_;  // Set from the decision to stop until it resumes.
   std::vector<std::string> notes_;
   std::string current_folder_;
+  bool has_used_copy_ = false;  // Of the workspace.
 
   std::thread watcher_;
 };

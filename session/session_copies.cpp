@@ -57,6 +57,24 @@ std::set<std::string> ProtectedBy(const ExecutorOptions& options, const std::str
   return paths;
 }
 
+// A read-only copy is left out of every review. But one that this machine has only read may have brought
+// changes with it in a snapshot, and then it must not be.
+Status IncludeChangedCopies(copies::CopyOptions& options) {
+  for (copies::CopySpec& wanted : options.wanted) {
+    if (!wanted.readonly) continue;
+    copies::CopyOptions only_this = options;
+    for (const copies::CopySpec& other : options.wanted) only_this.covered.push_back(other.destination);
+    only_this.wanted = {wanted};
+    only_this.wanted[0].readonly = false;
+    ASSIGN_OR_RETURN(const std::unique_ptr<copies::CopySet> set, copies::CopySet::Open(std::move(only_this)));
+    ASSIGN_OR_RETURN(copies::Diff diff, set->Changes());
+    // Version 0.1.0 recorded no refs, so those of its copies also differ when only the host has moved on.
+    if (!LinkStatOf(JoinPath(ParentOf(set->TreeOf(wanted.name)), "refs"))) diff.refs.clear();
+    wanted.readonly = diff.empty();
+  }
+  return Ok();
+}
+
 }  // namespace
 
 Result<LocalFacts> AdmitUse(const SessionFolder& folder, const std::vector<std::string>& kept,
@@ -114,10 +132,13 @@ Result<SessionCopies> SessionCopies::Open(const SessionFolder& folder, ExecutorO
 
   // The home folder belongs to the user that commands last ran as.
   const std::optional<struct stat> owner = LinkStatOf(folder.home());
-  ASSIGN_OR_RETURN(session.set_, copies::CopySet::Open({.folder = folder.copies(),
-                                                        .wanted = session.wanted_,
-                                                        .uid = owner ? owner->st_uid : ::geteuid(),
-                                                        .gid = owner ? owner->st_gid : ::getegid()}));
+  copies::CopyOptions options{.folder = folder.copies(),
+                              .wanted = session.wanted_,
+                              .uid = owner ? owner->st_uid : ::geteuid(),
+                              .gid = owner ? owner->st_gid : ::getegid()};
+  RETURN_IF_ERROR(IncludeChangedCopies(options));
+  session.wanted_ = options.wanted;
+  ASSIGN_OR_RETURN(session.set_, copies::CopySet::Open(std::move(options)));
   return session;
 }
 

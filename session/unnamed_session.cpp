@@ -17,10 +17,11 @@ namespace {
 constexpr std::string_view kUnnamedPrefix = "unnamed-";
 constexpr size_t kMaxExpiryBytes = 64;
 
-// What a session's file `expiry` holds, as one or two numbers.
+// What a session's file `expiry` holds, as two or three numbers.
 struct SessionExpiry {
   SessionFolder folder;
   Milliseconds keep;
+  uint64_t max_size = 0;
   std::optional<uint64_t> bytes;  // Unset until the session has ended with changes.
   int64_t last_use = 0;           // In epoch milliseconds.
 };
@@ -30,23 +31,30 @@ std::optional<SessionExpiry> ReadExpiry(const SessionFolder& folder) {
   const std::optional<struct stat> status = StatOf(folder.path());
   if (!text.ok() || !status) return std::nullopt;
   const std::vector<std::string_view> words = Split(*text, ' ');
-  const std::optional<uint64_t> keep = words.empty() ? std::nullopt : ParseUnsigned(words[0]);
-  if (!keep) return std::nullopt;
-  return SessionExpiry{folder, Milliseconds(*keep), words.size() > 1 ? ParseUnsigned(words[1]) : std::nullopt,
+  const auto number = [&](size_t i) { return i < words.size() ? ParseUnsigned(words[i]) : std::nullopt; };
+  const std::optional<uint64_t> keep = number(0);
+  const std::optional<uint64_t> max_size = number(1);
+  if (!keep || !max_size) return std::nullopt;
+  return SessionExpiry{folder, Milliseconds(*keep), *max_size, number(2),
                        status->st_mtim.tv_sec * 1000 + status->st_mtim.tv_nsec / 1'000'000};
 }
 
+Status WriteExpiry(const SessionExpiry& expiry) {
+  return ReplacePrivateFile(expiry.folder.expiry(),
+                            std::to_string(expiry.keep.count()) + " " + std::to_string(expiry.max_size) +
+                                (expiry.bytes ? " " + std::to_string(*expiry.bytes) : ""));
+}
+
 // Returns the session's size on disk.
-uint64_t MarkAsKept(const SessionFolder& folder, Milliseconds keep) {
+uint64_t MarkAsKept(SessionExpiry expiry) {
   uint64_t bytes = 0;
   LogIfFailed("measure a session",
-              WalkTree(folder.path(), "session", [&](const TreeEntry& entry) -> Result<bool> {
+              WalkTree(expiry.folder.path(), "session", [&](const TreeEntry& entry) -> Result<bool> {
                 bytes += static_cast<uint64_t>(entry.status.st_blocks) * 512;
                 return true;
               }));
-  LogIfFailed(
-      "record a session's size",
-      ReplacePrivateFile(folder.expiry(), std::to_string(keep.count()) + " " + std::to_string(bytes)));
+  expiry.bytes = bytes;
+  LogIfFailed("record a session's size", WriteExpiry(expiry));
   return bytes;
 }
 
@@ -89,6 +97,30 @@ std::vector<SessionExpiry> ExpiringSessions(const Environment& host_env) {
   }
   std::ranges::sort(all, std::greater(), &SessionExpiry::last_use);
   return all;
+}
+
+// The newest work, which takes `bytes`, always stays. Any other session goes if it and the newer ones pass
+// the limit that it was kept under, but only after every session with no changes left has gone.
+void MakeRoomFor(const SessionFolder& newest, uint64_t bytes) {
+  std::vector<SessionExpiry> others = ExpiringSessions(newest.host_env());
+  std::erase_if(others,
+                [&](const SessionExpiry& one) { return !one.bytes || one.folder.name() == newest.name(); });
+  const auto first_without_room = [&] {
+    uint64_t total = bytes;
+    return std::ranges::find_if(
+        others, [&](const SessionExpiry& one) { return (total += one.bytes.value_or(0)) > one.max_size; });
+  };
+  if (first_without_room() == others.end()) return;
+  std::erase_if(others, [](const SessionExpiry& one) {
+    IfUnused(one, [&](const SessionLock& lock) {
+      if (!MayHaveChanges(one.folder)) RemoveLocked(one.folder, lock);
+    });
+    return !one.folder.Exists();
+  });
+  for (auto one = first_without_room(); one != others.end(); one = first_without_room()) {
+    DropKept(*one, "to stay within undo.max_size (" + FormatBytes(one->max_size) + ")");
+    others.erase(one);
+  }
 }
 
 std::string InWords(Milliseconds length) {
@@ -149,7 +181,7 @@ Status UnnamedSession::Prepare(ExecutorOptions& options) {
     ASSIGN_OR_RETURN(options.workspace, AbsolutePath(*options.workspace));
   }
   RETURN_IF_ERROR(MakeFolders(folder_.path(), 0700));
-  RETURN_IF_ERROR(ReplacePrivateFile(folder_.expiry(), std::to_string(bounds_.keep.count())));
+  RETURN_IF_ERROR(WriteExpiry({folder_, bounds_.keep, bounds_.max_size}));
   std::vector<std::string> notes;
   SessionRecord record;
   ASSIGN_OR_RETURN(record.local, AdmitUse(folder_, {}, {}, options, notes));
@@ -163,18 +195,13 @@ std::string UnnamedSession::End(Leftovers leftovers) {
   const bool is_kept = leftovers != Leftovers::kDrop && MayHaveChanges(folder_);
   uint64_t bytes = 0;
   if (is_kept) {
-    bytes = MarkAsKept(folder_, bounds_.keep);
+    bytes = MarkAsKept({folder_, bounds_.keep, bounds_.max_size});
     if (leftovers == Leftovers::kKeepAndTell) TellKept(bytes);
   } else {
     RemoveLocked(folder_, *lock_);
   }
   RemoveExpiredSessions(folder_.host_env());
-  // The newest work always stays, and the oldest makes room for it.
-  for (const SessionExpiry& other :
-       is_kept ? ExpiringSessions(folder_.host_env()) : std::vector<SessionExpiry>()) {
-    if (other.bytes && other.folder.name() != folder_.name() && (bytes += *other.bytes) > bounds_.max_size)
-      DropKept(other, "to stay within undo.max_size (" + FormatBytes(bounds_.max_size) + ")");
-  }
+  if (is_kept) MakeRoomFor(folder_, bytes);
   lock_.reset();
   return is_kept ? folder_.name() : "";
 }
@@ -195,7 +222,7 @@ void RemoveExpiredSessions(const Environment& host_env) {
       // Its process was killed, so its time starts now.
       IfUnused(session, [&](const SessionLock& lock) {
         if (!MayHaveChanges(session.folder)) return RemoveLocked(session.folder, lock);
-        MarkAsKept(session.folder, session.keep);
+        MarkAsKept(session);
         Tell("a process ended before its changes were applied; they are kept as " + session.folder.title());
       });
     } else if (Milliseconds(EpochMilliseconds() - session.last_use) > session.keep) {

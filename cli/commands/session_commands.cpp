@@ -1,6 +1,7 @@
 #include "cli/commands/session_commands.h"
 
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "cli/terminal/report.h"
@@ -62,6 +63,22 @@ Result<bool> Confirm(const std::string& fact, const std::string& action) {
   return false;
 }
 
+bool IsSubfolderOfRepository(const std::string& folder) {
+  for (std::string up = folder;; up = ParentOf(up)) {
+    if (LinkStatOf(JoinPath(up, ".git"))) return up != folder;
+    if (up == ParentOf(up)) return false;
+  }
+}
+
+// In a subfolder of a repository, a plain `git apply` skips every path and still succeeds. A restored
+// session has no `root` yet, so its patch is probably meant for the current folder.
+void TellHowToApply(const std::string& root) {
+  const Result<std::string> folder = RealPath(root.empty() ? "." : root);
+  if (!folder.ok() || !IsSubfolderOfRepository(*folder)) return;
+  Tell("a plain git apply would skip this patch in a subfolder of a repository; run in " +
+       (root.empty() ? "the workspace" : root) + ": git --work-tree=. apply");
+}
+
 Result<int> ShowSessionDiff(const SessionOptions& options) {
   ASSIGN_OR_RETURN(const SessionFolder folder,
                    SessionFolder::Find(options.name, Environment::OfThisProcess()));
@@ -81,6 +98,7 @@ Result<int> ShowSessionDiff(const SessionOptions& options) {
   }
   if (!diff.refs.empty())
     Tell("the patch lacks " + CountOfRefs(diff.refs.size()) + ", which only session apply can import");
+  if (!diff.patch.empty()) TellHowToApply(diff.root);
   return Print(diff.patch);
 }
 
@@ -148,6 +166,9 @@ Result<int> WriteSnapshot(const SessionOptions& options) {
   const Result<snapshot::Written> written = snapshot::Write(session.folder, options.file);
   if (!written.ok()) return Error{"cannot make " + Quoted(options.file) + ": " + written.error().message};
   for (const std::string& line : written->left_out) Tell("left out " + line);
+  for (const std::string& path : written->with_credentials)
+    Tell("the snapshot includes the credentials in " + path +
+         ", since the project's own files are kept whole");
   if (written->bytes > options.limits.bytes) {
     Tell("it unpacks to more than " + FormatBytes(options.limits.bytes) + ", so restore will need --max-mib");
   }

@@ -7,6 +7,7 @@
 //   copies/ID/      manifest, originals and tree/
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,7 @@ struct RestoreLimits {
 struct Written {
   uint64_t bytes = 0;  // Unpacked.
   std::vector<std::string> left_out;
+  std::set<std::string> with_credentials;  // The project's own git files, which are never filtered.
 };
 
 // The caller must hold the session's lock. If one of these fails, what it would replace is unchanged.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "copies/copy.h"
+#include "copies/node.h"
 #include "jail/plan.h"
 #include "rules/history.h"
 #include "session/portable_state.h"
@@ -31,6 +32,52 @@ bool CopiesCredentials(const std::string& path, const std::string& tree, const s
     return IsWithin(path, place) ||
            (IsWithin(place, path) && LinkStatOf(JoinPath(tree, RelativeTo(place, path))));
   });
+}
+
+// Whether a change to `path` is one that an apply writes to the host. A copy's files are below `top`.
+bool IsApplicable(std::string_view path, std::string_view top) {
+  return top != "home" && IsWithin(path, top) &&
+         std::ranges::none_of(Split(RelativeTo(path, top), '/'), copies::IsUntracked);
+}
+
+// A store that is in a real .git folder or in the home folder is left out before it gets here.
+bool IsFilteredByLine(std::string_view path) {
+  return IsGitConfig(path) || (IsGitCredentialStore(path) && path.ends_with("credentials"));
+}
+
+// The git files with credentials that a copy was taken with. Filtering one would hide nothing, since the
+// originals hold it too, and an apply would then remove those lines from the host's file.
+struct OriginalCredentials {
+  std::set<std::string> paths;  // In the snapshot.
+  std::set<std::string, std::less<>> lines;
+
+  // A file that has been moved is known by its lines.
+  [[nodiscard]] bool AreIn(const std::string& path, std::string_view text) const {
+    return paths.contains(path) || std::ranges::any_of(Split(text, '\n'), [&](std::string_view line) {
+             return lines.contains(line);
+           });
+  }
+};
+
+Result<OriginalCredentials> FindOriginalCredentials(const std::string& copy_folder, const std::string& top) {
+  const UniqueFd folder(::open(copy_folder.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  ASSIGN_OR_RETURN(const copies::TreeNode pack, copies::TreeNode::Open(folder.get(), "originals"));
+  ASSIGN_OR_RETURN(const copies::TreeNode listing, copies::TreeNode::Open(folder.get(), "manifest"));
+  ASSIGN_OR_RETURN(const std::string listed, listing.Read());
+  ASSIGN_OR_RETURN(const copies::Manifest manifest, copies::ParseManifest(listed, pack.entry.size));
+  OriginalCredentials found;
+  for (const auto& [name, entry] : manifest.entries) {
+    const std::string path = JoinPath(top, name);
+    if (entry.kind != copies::EntryKind::kFile || entry.size > kMaxGitConfig || !IsFilteredByLine(path))
+      continue;
+    ASSIGN_OR_RETURN(const std::string text, copies::ReadSpan(copies::SpanOf(entry, pack.file.get())));
+    if (WithoutGitCredentials(text) == text) continue;
+    found.paths.insert(path);
+    for (const std::string_view line : Split(text, '\n')) {
+      if (WithoutGitCredentials(line) != line) found.lines.emplace(line);
+    }
+  }
+  return found;
 }
 
 class Packer {
@@ -71,7 +118,11 @@ class Packer {
       written_.left_out.push_back("the whole copy of " + name + ", which has credentials of a home folder");
       return Ok();
     }
-    return AddTree(path, path + "/tree", name);
+    const std::string top = path + "/tree";
+    ASSIGN_OR_RETURN(originals_, FindOriginalCredentials(JoinPath(session_.path(), path), top));
+    for (const std::string& own : originals_.paths)
+      written_.with_credentials.insert(JoinPath(name, RelativeTo(own, top)));
+    return AddTree(path, top, name);
   }
 
   // In messages, `top` is called `shown_top`.
@@ -85,13 +136,14 @@ class Packer {
         return false;
       // The next shell writes a new one, with the name of the user there.
       if (entry.path == "home/.gitconfig") return LeaveOut(shown + ", which names this machine's user");
+      const bool is_applicable = IsApplicable(entry.path, top);
       if ((top == "home" && Contains(HomeCredentials(), RelativeTo(entry.path, top))) ||
-          IsGitCredentialStore(entry.path)) {
+          (!is_applicable && IsGitCredentialStore(entry.path))) {
         return LeaveOut(shown + ", where credentials are kept");
       }
       const mode_t mode = entry.status.st_mode;
       if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode)) return LeaveOut(shown + ", a socket or a pipe");
-      RETURN_IF_ERROR(AddEntry(entry, shown));
+      RETURN_IF_ERROR(AddEntry(entry, shown, is_applicable));
       return true;
     });
   }
@@ -101,7 +153,7 @@ class Packer {
     return false;
   }
 
-  Status AddEntry(const TreeEntry& entry, const std::string& shown) {
+  Status AddEntry(const TreeEntry& entry, const std::string& shown, bool is_applicable) {
     if (entry.path.size() > kMaxEntryPath) {
       return Error{"the path " + Quoted(shown) + " is longer than " + FormatBytes(kMaxEntryPath)};
     }
@@ -119,11 +171,16 @@ class Packer {
     if (!S_ISREG(header.mode)) return zip_.Begin(header);
 
     ASSIGN_OR_RETURN(const UniqueFd file, OpenEntry(entry));
-    if (!IsGitConfig(entry.path)) return AddContent(std::move(header), file.get());
+    if (!IsFilteredByLine(entry.path)) return AddContent(std::move(header), file.get());
     const Result<std::string> config = ReadAll(file.get(), kMaxGitConfig);
     if (!config.ok()) return Error{Quoted(shown) + ": " + config.error().message};
     const std::string cleaned = WithoutGitCredentials(*config);
-    if (cleaned != *config) LeaveOut("the credentials in " + shown);
+    if (cleaned == *config) return AddText(std::move(header), cleaned);
+    if (is_applicable && originals_.AreIn(entry.path, *config)) {
+      written_.with_credentials.insert(shown);
+      return AddText(std::move(header), *config);
+    }
+    LeaveOut("the credentials in " + shown);
     return AddText(std::move(header), cleaned);
   }
 
@@ -151,6 +208,7 @@ class Packer {
   const SessionRecord record_;
   ZipWriter zip_;
   Written written_;
+  OriginalCredentials originals_;  // Of the copy that is being added.
   uint64_t entries_ = 1;
   std::string buffer_ = std::string(kPackBlock, '\0');
 };

@@ -1,11 +1,13 @@
 """Named shells from the command line."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from waiting import PATIENCE
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -90,6 +92,57 @@ def test_a_piped_diff_is_a_patch(user, changed):
     subprocess.run(["git", "init", "-q"], cwd=user.workspace, check=True)
     subprocess.run(["git", "apply"], input=patch.encode(), cwd=user.workspace, check=True)
     assert (user.workspace / "sub/a").read_text() == "new\n"
+
+
+def test_a_patch_for_a_subfolder_of_a_repository_says_how_it_applies(user, changed):
+    assert user.call("session", "diff", "s").stderr == ""
+    subprocess.run(["git", "init", "-q"], cwd=user.folder, check=True)
+    ran = user.call("session", "diff", "s", cwd="/")
+    folder, command = re.search("run in (.*): (git .*)", ran.stderr).groups()
+    subprocess.run(command.split(), input=ran.stdout.encode(), cwd=folder, check=True)
+    assert (user.workspace / "sub/a").read_text() == "new\n"
+    subprocess.run(["git", "init", "-q"], cwd=user.workspace, check=True)
+    assert user.call("session", "diff", "s").stderr == ""
+
+
+def test_a_shell_stays_on_a_copy_when_its_session_is_deleted(user, changed):
+    process = user.start("shell", "--yes", "--session", "s")
+    process.stdin.write(b"echo ready\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == b"ready\n"
+    assert user.call("session", "stop", "s").returncode == 0
+    assert user.call("session", "delete", "s", "--yes").returncode == 0
+    process.communicate(b"echo later > sub/a", timeout=PATIENCE)
+    assert (user.workspace / "sub/a").read_text() == "old\n"
+    assert "+later" in user.call("session", "diff", "s").stdout
+
+
+def keep_unnamed(user, limit):
+    """The name of a new unnamed session with a little over 1 MiB of changes."""
+    policy = user.policy(f'[undo]\nmax_size = "{limit}"')
+    line = "printf '%1100000s' x > $RANDOM$RANDOM"
+    ran = user.call("shell", "--yes", "--copy", "--policy", policy, stdin=line)
+    return re.search(r'kept as the session "(unnamed-\w+)"', ran.stderr)[1]
+
+
+def names(user):
+    return {one["name"] for one in user.json("session", "list")["sessions"]}
+
+
+def test_a_session_with_no_changes_left_makes_room_first(user):
+    unapplied, applied = keep_unnamed(user, "3MiB"), keep_unnamed(user, "3MiB")
+    assert user.call("session", "apply", applied, "--yes").returncode == 0
+    [made] = user.workspace.iterdir()
+    made.unlink()
+    newest = keep_unnamed(user, "3MiB")
+    assert names(user) == {unapplied, newest}
+
+
+def test_kept_work_is_judged_by_its_own_size_limit(user):
+    roomy, tight = keep_unnamed(user, "1GiB"), keep_unnamed(user, "2MiB")
+    assert names(user) == {roomy, tight}
+    newest = keep_unnamed(user, "1GiB")
+    assert names(user) == {roomy, newest}
 
 
 def test_a_diff_outlives_the_project(user, changed):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 import struct
 import subprocess
@@ -141,6 +142,73 @@ def test_no_credential_and_no_grant_leaves(user, laptop, file):
     restore(laptop, file)
     shown = work(laptop, "echo $plain; cat ~/notes; git remote get-url origin")
     assert shown == "fine\nfine\nhttps://example.com/a.git\n"
+
+
+@pytest.mark.parametrize("is_opened", [True, False])
+def test_restored_changes_outlast_a_read_only_policy(user, laptop, file, is_opened):
+    work(user, "echo new > a")
+    snapshot(user, file)
+    restore(laptop, file)
+    read_only = ["--policy", laptop.policy("[workspace]\nreadonly = true")]
+    if is_opened:
+        assert work(laptop, "cat a", *read_only) == "new\n"
+    assert "+new" in laptop.call("session", "diff", "s", "--cwd", ".", *read_only).stdout
+    assert "unapplied changes" in laptop.call("session", "delete", "s").stderr
+    assert laptop.call("session", "apply", "s", "--yes", "--cwd", ".", *read_only).returncode == 0
+    assert (laptop.workspace / "a").read_text() == "new\n"
+
+
+def test_a_copy_that_was_only_read_is_no_part_of_a_diff(user):
+    data = user.folder / "data"
+    subprocess.run(["git", "init", "-q", data], check=True)
+    commit = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-qmx"]
+    subprocess.run(commit, cwd=data, env=user.env, check=True)
+    (user.folder / "extra").write_text("extra\n")
+    bind = '[[bind]]\nsource = "{}"\ndestination = "{}"\nmode = "{}"\nreadonly = true\n'
+    policy = user.policy(bind.format("data", "/data", "copy") + bind.format("extra", "/data/extra", "direct"))
+    work(user, "cat /data/extra > a", "--policy", policy)
+    [refs] = (user.state / "sessions/s/copies").glob("*/refs")
+    refs.unlink()  # As in a session of version 0.1.0.
+    subprocess.run(commit, cwd=data, env=user.env, check=True)
+    diff = user.json("session", "diff", "s")
+    assert (diff["root"], diff["added"]) == (str(user.workspace), [f"{user.workspace}/a"])
+
+
+def test_the_project_s_own_files_are_not_filtered(user, file):
+    token = "[github]\n\ttoken = own-secret\n"
+    remote = '[remote "o"]\n\turl = https://bob@example.com/x\n'
+    own = {
+        ".config/git/config": token,
+        "same.git/config": remote,
+        "same.git/credentials": "https://bob:own-secret@example.com\n",
+        "same.git/credentials.py": "token = 1\n",
+        "old.git/config": remote,
+    }
+    for path, text in own.items():
+        (user.workspace / path).parent.mkdir(parents=True, exist_ok=True)
+        (user.workspace / path).write_text(text)
+    lines = [
+        "sed -i s/own/edited/ .config/git/config; mv old.git moved.git; mkdir clone.git",
+        "echo 'url = https://ci:hush@example.com/y' > clone.git/config",
+        "echo https://ci:hush@example.com > clone.git/credentials",
+    ]
+    work(user, "\n".join(lines))
+    before = user.json("session", "diff", "s")
+    said = snapshot(user, file)
+    assert "hush" not in all_in(file)
+    assert re.findall("left out the credentials in workspace/(.*)", said) == [
+        "clone.git/config",
+        "clone.git/credentials",
+    ]
+    assert "includes the credentials in workspace/same.git/config" in said
+
+    assert restore(user, file, "--yes").returncode == 0
+    after = user.json("session", "diff", "s", "--cwd", ".")
+    assert all(after[kind] == before[kind] for kind in ("added", "changed", "deleted"))
+    assert user.call("session", "apply", "s", "--yes", "--cwd", ".").returncode == 0
+    own["moved.git/config"] = own.pop("old.git/config")
+    own[".config/git/config"] = token.replace("own", "edited")
+    assert {path: (user.workspace / path).read_text() for path in own} == own
 
 
 def test_both_ask_before_they_overwrite(user, file):

@@ -51,6 +51,22 @@ def test_a_program_that_the_line_does_not_name_is_found_with_its_change(host):
     assert matches(host, "index.js") == ["changed"] and "copies" not in end
 
 
+def test_a_refused_write_to_a_protected_file_is_found(host):
+    host.run("echo x > .mcp.json")
+    shown = call(host, "audit", "show", "--json", "--file", ".mcp.json").stdout
+    decisions = [entry for entry in map(json.loads, shown.splitlines()) if entry["event"] == "write"]
+    assert [entry["allowed"] for entry in decisions] == [False]
+    assert "write(" not in call(host, "audit", "show", "--file", "other").stdout
+
+
+def test_a_row_names_the_workspace_and_not_the_current_folder(host):
+    host.sh("mkdir src")
+    host.finish(host.start("shell", "--yes"), b"cd src\necho x > f\n")
+    assert ends(host)[-1]["cwd"] == f"{host.workspace}/src"
+    header, *rows = call(host, "audit", "show").stdout.splitlines()
+    assert [row[header.index("WORKSPACE") :].split()[0] for row in rows] == [host.workspace.name] * 2
+
+
 def test_a_bind_is_found_by_its_path_on_the_host(host):
     policy = f'[[bind]]\nsource = "{host.outside}"\ndestination = "/data"\nmode = "direct"\n'
     host.output("echo x > /data/made", policy=policy)
