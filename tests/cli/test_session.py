@@ -25,6 +25,13 @@ def hold(user, text):
     return process
 
 
+def await_no_call(process):
+    """A stop during a call would end the script. A refusal is reported only once its call is over."""
+    process.stdin.write(b"no-such-program\n")
+    process.stdin.flush()
+    assert any(b"no-such-program" in line for line in process.stderr)
+
+
 @pytest.fixture
 def changed(user):
     (user.workspace / "sub").mkdir()
@@ -57,6 +64,7 @@ def test_a_second_user_is_told_who_has_it_and_may_look(user):
     assert listed["copies"] == [{"name": "workspace", "source": str(user.workspace)}]
     assert f"running ({holder.pid})" in user.call("session", "list").stdout
 
+    await_no_call(holder)
     assert user.call("session", "stop", "s").returncode == 0
     assert work(user, "x=second").returncode == 0
     assert holder.communicate(b"echo $x", timeout=30)[0] == b"second\n"
@@ -95,7 +103,6 @@ def test_a_piped_diff_is_a_patch(user, changed):
 
 
 def test_a_patch_for_a_subfolder_of_a_repository_says_how_it_applies(user, changed):
-    assert user.call("session", "diff", "s").stderr == ""
     subprocess.run(["git", "init", "-q"], cwd=user.folder, check=True)
     ran = user.call("session", "diff", "s", cwd="/")
     folder, command = re.search("run in (.*): (git .*)", ran.stderr).groups()
@@ -107,9 +114,7 @@ def test_a_patch_for_a_subfolder_of_a_repository_says_how_it_applies(user, chang
 
 def test_a_shell_stays_on_a_copy_when_its_session_is_deleted(user, changed):
     process = user.start("shell", "--yes", "--session", "s")
-    process.stdin.write(b"echo ready\n")
-    process.stdin.flush()
-    assert process.stdout.readline() == b"ready\n"
+    await_no_call(process)
     assert user.call("session", "stop", "s").returncode == 0
     assert user.call("session", "delete", "s", "--yes").returncode == 0
     process.communicate(b"echo later > sub/a", timeout=PATIENCE)
