@@ -103,6 +103,7 @@ struct BrokerQuery {
     kControlDone,  // Has no answer either.
     kUnreadable,   // Nor has this: the program `change.path` can be run but not read, so it can change no
                    // file.
+    kJobsEnded,    // Nor has this: an entry is open, and the live shell has no background job.
   };
 
   Kind kind = Kind::kOpenEntry;

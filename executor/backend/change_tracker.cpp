@@ -159,6 +159,14 @@ Status ChangeTracker::Answer(const jail::BrokerQuery& query, int file) {
     ::eventfd_write(control_done_.get(), 1);
     return Ok();
   }
+  if (query.kind == kJobsEnded) {
+    // Left open until the next call, the jobs' entry would take in what a person does to their files
+    // meanwhile.
+    const std::lock_guard lock(mutex_);
+    if (is_running_ || !recording_ || unanswered_controls_ > 0) return Ok();
+    ++unanswered_controls_;
+    return Send(control_.get(), jail::BrokerControl::kEndEntry);
+  }
   if (!recording_ && query.kind == kNotKept) {
     std::unique_lock lock(mutex_);
     const uint64_t id = latest_.activity_id;

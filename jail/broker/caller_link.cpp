@@ -144,6 +144,10 @@ void CallerLink::ReportUnreadableProgram(const std::string& path) {
   static_cast<void>(Send(queries_.get(), BrokerQuery{BrokerQuery::Kind::kUnreadable, {.path = path}}));
 }
 
+void CallerLink::ReportJobsEnded() const {
+  static_cast<void>(Send(queries_.get(), BrokerQuery{BrokerQuery::Kind::kJobsEnded}));
+}
+
 void CallerLink::Acknowledge(BrokerControl control, bool has_open_files) const {
   static_cast<void>(Send(queries_.get(), BrokerQuery{.kind = BrokerQuery::Kind::kControlDone,
                                                      .control = control,

@@ -56,6 +56,7 @@ class CallerLink {
   void NoteDenial(const Denial& denial) { denials_.Add(static_cast<char>(denial.kind) + denial.path); }
   void ReportNotKept(const ProposedChange& change, const std::string& why) const;
   void ReportUnreadableProgram(const std::string& path);
+  void ReportJobsEnded() const;
 
   bool OpenEntry();
   void EndEntry() {

@@ -110,10 +110,11 @@ void FileBroker::Serve() {
     watched = {{inbox_.near.get(), POLLIN}, {control_.get(), POLLIN}, {tracer_ ? tracer_->fd() : -1, POLLIN}};
     for (const auto& listener : listeners_) watched.push_back({listener->calls.get(), POLLIN});
     const bool must_retry = !waiting_.empty() || open_files_.has_staged();
-    ::poll(watched.data(), watched.size(),
-           must_retry                    ? kUpkeepMilliseconds
-           : caller_.writer() != nullptr ? kTouchMilliseconds
-                                         : -1);
+    const int events = ::poll(watched.data(), watched.size(),
+                              must_retry                    ? kUpkeepMilliseconds
+                              : caller_.writer() != nullptr ? kTouchMilliseconds
+                                                            : -1);
+    if (events == 0 && !must_retry && has_jobs_ && !jobs_are_running_) caller_.ReportJobsEnded();
 
     // First, since the next call may look for a file that its program has just closed.
     if (open_files_.has_staged()) open_files_.InstallStaged(/*all=*/false);

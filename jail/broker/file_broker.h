@@ -58,6 +58,7 @@ class FileBroker {
 
   // From now on processes outlive their calls.
   void ExpectBackgroundJobs() { has_jobs_ = true; }
+  void SetJobsAreRunning(bool are_running) { jobs_are_running_ = are_running; }
   void SetShell(pid_t shell) { debugging_.SetShell(shell); }
 
  private:
@@ -89,6 +90,7 @@ class FileBroker {
   UniqueFd control_;
   SocketPair inbox_;
   std::atomic<bool> has_jobs_ = false;
+  std::atomic<bool> jobs_are_running_ = false;
   std::atomic<pid_t> first_program_ = 0;
 
   std::vector<std::shared_ptr<const CallListener>> listeners_;

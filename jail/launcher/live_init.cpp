@@ -228,7 +228,13 @@ class LiveInit {
     if (const Ending excess = usage_.Excess(); excess != Ending::kByItself) EnforceLimit(excess);
     if (line_ && line_->told_to_end) Escalate();
     next_tick_.reset();
-    if (line_ || MayHaveJobs(sandbox_, shell_)) KeepTicking();
+    if (line_ || LookForJobs()) KeepTicking();
+  }
+
+  bool LookForJobs() {
+    const bool may_have_jobs = MayHaveJobs(sandbox_, shell_);
+    sandbox_.file_broker->SetJobsAreRunning(may_have_jobs);
+    return may_have_jobs;
   }
 
   // A limit was exceeded. The running line is killed first, and the background jobs only if that does not
@@ -294,7 +300,7 @@ class LiveInit {
     outcome_.scratch_full = seen.scratch_full;
     outcome_.out_of_inodes = seen.out_of_inodes;
     line_.reset();
-    outcome_.has_jobs = MayHaveJobs(sandbox_, shell_);
+    outcome_.has_jobs = LookForJobs();
     if (outcome_.has_jobs) KeepTicking();
 
     for (UniqueFd& pipe : open_pipes_) ReadWhatWaits(pipe);

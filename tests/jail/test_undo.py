@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from waiting import doubling
+from waiting import doubling, enter
 
 COMMITTED = "repo; echo old > a; git add .; git commit -qm one"
 TIERS = pytest.mark.parametrize("tier", [(), ("--isolation", "landlock")], ids=["jail", "landlock"])
@@ -205,6 +205,19 @@ def test_after_the_caller_is_killed(host, tier):
     host.wait_until(lambda: history(host)[0].get("interrupted"))
     undo(host)
     assert host.sh("cat a; ls") == "1\na\n"
+
+
+@TIERS
+def test_an_edit_after_a_job_has_ended_is_not_the_jobs(host, tier):
+    host.sh("echo 1 > a")
+    shell = host.start("shell", "--yes", "--allow", "sleep", *tier)
+    enter(shell, "(until test -e go; do sleep 0.02; done; echo job >> a) &")
+    host.sh("touch go")
+    host.wait_until(lambda: [entry for entry in history(host) if entry["changes"]["changed"]])
+    host.sh("echo mine >> a")
+    host.finish(shell)
+    undo(host, skipped=["a"])
+    assert host.sh("cat a") == "1\njob\nmine\n"
 
 
 def test_each_command_of_a_shell_has_its_entry(host):
