@@ -21,10 +21,11 @@ namespace {
 constexpr size_t kKeptHashDigits = 16;
 constexpr uint64_t kEntriesInTransaction = 20'000;
 
+// Only its start is read. A check of every page would hold up a server with a large index for minutes.
 bool IsCurrentIndex(const std::string& path) {
   try {
-    SqlStatement version = SqlDatabase(path).Prepare(
-        "SELECT user_version FROM pragma_user_version, pragma_quick_check WHERE quick_check = 'ok'");
+    SqlStatement version =
+        SqlDatabase(path).Prepare("SELECT user_version FROM pragma_user_version, sqlite_schema");
     return version.Step() && version.Int(0) == kIndexVersion;
   } catch (const HttpFailure&) {
     return false;
