@@ -177,7 +177,12 @@ def test_a_credential_is_added_outside_and_never_shows_inside(host, web):
         "-d x " + server.url("/v1/echo"),
     ]
     look = "env; cat /proc/*/environ /proc/*/cmdline /run/shell-execute/* 2>/dev/null; echo $API_TOKEN"
-    printed = host.output("; ".join([*(f"{CURL} {call}" for call in calls), look]), policy=text)
+    result = host.result(
+        "; ".join([*(f"{CURL} {call}" for call in calls), look]), "--max-output", "999999", policy=text
+    )
+    printed = result["output"]
+    assert (result["exitCode"], result["stderr"], result["truncated"]) == (0, "", False)
+    assert ["/v1/echo held a credential's secret" in hint for hint in result["hints"]] == [True]
     sent = [request["headers"].get("Authorization") for request in server.seen]
     assert sent == [f"Bearer {TOKEN}", None, None, None]
     assert "Bearer " in printed and printed.splitlines()[-1] != ""
@@ -194,7 +199,7 @@ def test_a_credential_goes_to_no_server_that_fails_to_verify(host, web):
         assert "certificate" in host.hints(command, policy=text)
     assert web.secure.seen == []
     host.env["SSL_CERT_FILE"] = trusted
-    host.output(command, policy=text)
+    assert host.run(command, policy=text).returncode == 0
     assert web.secure.paths() == ["/echo"]
 
 
