@@ -177,12 +177,10 @@ def test_a_credential_is_added_outside_and_never_shows_inside(host, web):
         "-d x " + server.url("/v1/echo"),
     ]
     look = "env; cat /proc/*/environ /proc/*/cmdline /run/shell-execute/* 2>/dev/null; echo $API_TOKEN"
-    result = host.result(
-        "; ".join([*(f"{CURL} {call}" for call in calls), look]), "--max-output", "999999", policy=text
-    )
-    printed = result["output"]
-    assert (result["exitCode"], result["stderr"], result["truncated"]) == (0, "", False)
-    assert ["/v1/echo held a credential's secret" in hint for hint in result["hints"]] == [True]
+    ran = host.run("; ".join([*(f"{CURL} {call}" for call in calls), look]), policy=text)
+    printed = ran.stdout
+    [hint] = ran.stderr.splitlines()
+    assert ran.returncode == 0 and "/v1/echo held a credential's secret" in hint
     sent = [request["headers"].get("Authorization") for request in server.seen]
     assert sent == [f"Bearer {TOKEN}", None, None, None]
     assert "Bearer " in printed and printed.splitlines()[-1] != ""
