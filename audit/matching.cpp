@@ -17,13 +17,9 @@ std::string AsLogged(std::string_view folder, std::string_view path) {
   return MaskPath(NormalPath(JoinPath(JoinPath("/", folder), path)));
 }
 
-const std::string& WorkspaceOfEntry(const Record& record) {
-  return record.workspace.empty() ? record.cwd : record.workspace;
-}
-
 // The places that the entry's commands could change, by both of their names.
 PathList PlacesOfEntry(const Record& record) {
-  PathList places{AsLogged("/", WorkspaceOfEntry(record))};
+  PathList places{AsLogged("/", record.workspace_or_cwd())};
   for (const AuditedBind& bind : record.binds) {
     places.push_back(AsLogged("/", bind.source));
     places.push_back(AsLogged("/", bind.destination));
@@ -145,7 +141,7 @@ void FileQuery::Survey(const Record& record) {
 Relevance FileQuery::MatchOf(const Record& record) const {
   PathList wanted;
   for (const std::string& path : absolute_) AddNamesInJail(path, record, wanted);
-  if (!in_any_workspace_.empty()) wanted.push_back(AsLogged(WorkspaceOfEntry(record), in_any_workspace_));
+  if (!in_any_workspace_.empty()) wanted.push_back(AsLogged(record.workspace_or_cwd(), in_any_workspace_));
 
   Relevance best = record.changes ? MatchChanges(record, wanted) : Relevance::kNone;
   if (record.changes && record.changes->truncated && IsInReach(record, wanted))

@@ -59,6 +59,9 @@ struct Record {
     return event == "http" || event == "read" || event == "tool" || event == "write" || event == "tcp" ||
            event == "sign";
   }
+
+  // An entry leaves `workspace` out if that is its `cwd`.
+  [[nodiscard]] const std::string& workspace_or_cwd() const { return workspace.empty() ? cwd : workspace; }
   // Whether it lists what a shell's background jobs changed between two calls.
   [[nodiscard]] bool is_of_background_jobs() const { return event == "end" && !parent.empty() && !exit_code; }
   // An `end` with the same id follows, unless the writer died first.

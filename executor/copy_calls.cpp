@@ -41,8 +41,7 @@ Action CopyAction(const ExecutorParts& parts, std::string_view name, const Chose
 Status AuthorizeCopyAction(Authorizer& authorizer, Action& action) {
   const std::optional<Refusal> refusal = authorizer.Authorize(action);
   if (!refusal) return Ok();
-  const bool is_plain_no = refusal->code == RefusalCode::kDeclined && !action.refusal_is_unlogged;
-  return Error{"nothing was changed: " + refusal->message, is_plain_no ? ECANCELED : 0};
+  return Error{"nothing was changed: " + refusal->message, action.IsPlainNo(*refusal) ? ECANCELED : 0};
 }
 
 // Null if undo is off. The entry is in the history of the real folder and in the user's own store, since it

@@ -168,8 +168,7 @@ Status Executor::RequireConsent(const std::string& subject, const CallContext& c
   Action action = parts_->ActionFor(CallText("consent", {subject}), {}, context);
   action.needs_approval = true;
   if (const std::optional<Refusal> refusal = parts_->authorizer.Authorize(action)) {
-    const bool is_no = refusal->code == RefusalCode::kDeclined && !action.refusal_is_unlogged;
-    return is_no ? Error{"consent was not given", ECANCELED} : Error{refusal->message};
+    return action.IsPlainNo(*refusal) ? Error{"consent was not given", ECANCELED} : Error{refusal->message};
   }
   // Without this, a search for a file would count the entry among those that may have changed it.
   action.entry.changes.emplace();

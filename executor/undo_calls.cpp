@@ -159,10 +159,9 @@ Result<UndoResult> Executor::Undo(const UndoRequest& request, const CallContext&
     return std::nullopt;
   };
   if (const std::optional<Refusal> refusal = parts_->authorizer.Authorize(action)) {
-    const bool is_plain_no = refusal->code == RefusalCode::kDeclined && !action.refusal_is_unlogged;
     return Error{
         "nothing was undone: " + refusal->message + (refusal->fix.empty() ? "" : "; " + refusal->fix),
-        is_plain_no ? ECANCELED : 0};
+        action.IsPlainNo(*refusal) ? ECANCELED : 0};
   }
 
   const Clock::time_point start = Clock::now();

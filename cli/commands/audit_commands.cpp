@@ -75,11 +75,11 @@ std::string AttemptRow(const AuditShowOptions& options, const std::array<std::st
 
 std::string TableRow(const AuditShowOptions& options, const audit::LoggedAttempt& attempt) {
   const audit::Record& last = attempt.last;
-  return AttemptRow(options, {audit::FormatTime(attempt.began), OutcomeText(last), DurationText(last),
-                              last.is_decision() ? "-" : last.approval,
-                              last.host.empty() ? "-" : last.user + "@" + last.host,
-                              std::string(BaseName(last.workspace.empty() ? last.cwd : last.workspace)),
-                              std::string(NameOf(attempt.match)), last.command});
+  return AttemptRow(
+      options,
+      {audit::FormatTime(attempt.began), OutcomeText(last), DurationText(last),
+       last.is_decision() ? "-" : last.approval, last.host.empty() ? "-" : last.user + "@" + last.host,
+       std::string(BaseName(last.workspace_or_cwd())), std::string(NameOf(attempt.match)), last.command});
 }
 
 std::string JsonLines(const audit::LoggedAttempt& attempt) {

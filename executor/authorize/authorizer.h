@@ -42,6 +42,11 @@ struct Action {
 
   std::function<void(const AuditEntry&)> on_audit;  // Gets the `end` or `refused` entry.
   bool refusal_is_unlogged = false;                 // Set by the authorizer, whose refusal then says so too.
+
+  // Whether it was declined and nothing else went wrong.
+  [[nodiscard]] bool IsPlainNo(const Refusal& given) const {
+    return given.code == RefusalCode::kDeclined && !refusal_is_unlogged;
+  }
 };
 
 // How an action ended.

@@ -114,7 +114,7 @@ void FileBroker::Serve() {
                               must_retry                    ? kUpkeepMilliseconds
                               : caller_.writer() != nullptr ? kTouchMilliseconds
                                                             : -1);
-    if (events == 0 && !must_retry && has_jobs_ && !jobs_are_running_) caller_.ReportJobsEnded();
+    if (events == 0 && !must_retry && expects_jobs_ && !jobs_are_running_) caller_.ReportJobsEnded();
 
     // First, since the next call may look for a file that its program has just closed.
     if (open_files_.has_staged()) open_files_.InstallStaged(/*all=*/false);
@@ -156,7 +156,7 @@ void FileBroker::TakeControl() {
     return caller_.Acknowledge(*control, false);
   }
   open_files_.InstallStaged(/*all=*/true);
-  const bool has_open_files = has_jobs_ && caller_.writer() != nullptr && open_files_.FindStillOpen();
+  const bool has_open_files = expects_jobs_ && caller_.writer() != nullptr && open_files_.FindStillOpen();
   caller_.EndEntry();
   caller_.Acknowledge(*control, has_open_files);
 }

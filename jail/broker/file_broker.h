@@ -57,7 +57,7 @@ class FileBroker {
   void ExpectFirstProgram(pid_t process) { first_program_ = process; }
 
   // From now on processes outlive their calls.
-  void ExpectBackgroundJobs() { has_jobs_ = true; }
+  void ExpectBackgroundJobs() { expects_jobs_ = true; }
   void SetJobsAreRunning(bool are_running) { jobs_are_running_ = are_running; }
   void SetShell(pid_t shell) { debugging_.SetShell(shell); }
 
@@ -89,7 +89,7 @@ class FileBroker {
   std::optional<Tracer> tracer_;
   UniqueFd control_;
   SocketPair inbox_;
-  std::atomic<bool> has_jobs_ = false;
+  std::atomic<bool> expects_jobs_ = false;
   std::atomic<bool> jobs_are_running_ = false;
   std::atomic<pid_t> first_program_ = 0;
 

@@ -25,7 +25,7 @@ std::shared_ptr<SandboxUse> ReviewOfSandbox(ServerServices& services, const std:
 // A journal is named after the host folder that commands change: the workspace, a copy, or the first writable
 // bind. The log does not say which it was.
 std::vector<std::string> FoldersThatMayNameJournal(const audit::Record& record, const Environment& env) {
-  std::vector<std::string> folders = {WorkspaceIn(record)};
+  std::vector<std::string> folders = {record.workspace_or_cwd()};
   for (const AuditedBind& bind : record.binds) folders.push_back(bind.source);
   if (const Result<SessionFolder> session = SessionFolder::Find(record.session, env); session.ok()) {
     for (const std::string& copy : ListSubfolders(session->copies()))

@@ -216,8 +216,8 @@ void LogIndexer::SaveTotals() {
   for (const auto& [id, change] : places_) {
     const audit::Record& sample = change.sample;
     save_place
-        .With(id, int64_t{change.is_local}, sample.host, sample.user, sample.session, WorkspaceIn(sample),
-              change.last_active, change.attempts)
+        .With(id, int64_t{change.is_local}, sample.host, sample.user, sample.session,
+              sample.workspace_or_cwd(), change.last_active, change.attempts)
         .Run();
   }
   SqlStatement save_sender = database_.Prepare(
